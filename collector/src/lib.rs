@@ -1,0 +1,1 @@
+//! A concurrent, generational, compacting heap on colored pointers.

@@ -1,0 +1,1 @@
+//! Class files: parser, format checks, verifier and bytecode data flow.

@@ -1,0 +1,1 @@
+//! The macro assembler, and the templates that yield the interpreter and the baseline compiler.

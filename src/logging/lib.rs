@@ -1,0 +1,1 @@
+//! Unified logging: -Xlog selections, decorators and outputs.

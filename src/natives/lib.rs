@@ -1,0 +1,1 @@
+//! What the JDK calls: JVM_*, JNI, Unsafe, method handles and foreign calls.

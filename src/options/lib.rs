@@ -1,0 +1,1 @@
+//! The java command line and the table of flags.

@@ -1,0 +1,1 @@
+//! Classes, objects, threads, monitors and the execution of Java code.

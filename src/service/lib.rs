@@ -1,0 +1,1 @@
+//! Management and diagnostics of a running VM.
