@@ -1,0 +1,80 @@
+//! The flags that act. A row's comment is its entry in docs/flags.md; `UPDATE_DOCS=1 cargo test -p rjvm-options`
+//! rewrites that page.
+
+use std::ffi::OsString;
+
+super::flags! {
+    /// The largest heap, in bytes (`-Xmx`). Unless set, it follows from `MaxRAMPercentage`.
+    "MaxHeapSize" => max_heap_size: usize = 0;
+    /// The heap that is committed at start (`-Xms`). Unless set, it follows from `InitialRAMPercentage`.
+    "InitialHeapSize" => initial_heap_size: usize = 0;
+    /// The heap never shrinks below this (`-Xms`).
+    "MinHeapSize" => min_heap_size: usize = 0;
+    /// The collector aims to keep the heap below this, and passes it only to avoid a stall.
+    "SoftMaxHeapSize" => soft_max_heap_size: usize = 0;
+    /// The memory from which the heap is sized. Unless set, the machine's, or the container's limit.
+    "MaxRAM" => max_ram: usize = 0;
+    /// The largest heap, as a percentage of `MaxRAM`.
+    "MaxRAMPercentage" => max_ram_percentage: f64 = 25.0, valid 0.0..=100.0;
+    /// Replaces `MaxRAMPercentage` where it gives a heap under 128 MiB.
+    "MinRAMPercentage" => min_ram_percentage: f64 = 50.0, valid 0.0..=100.0;
+    /// The initial heap, as a percentage of `MaxRAM`.
+    "InitialRAMPercentage" => initial_ram_percentage: f64 = 1.5625, valid 0.0..=100.0;
+    /// Size the heap and the thread pools by the limits of the process's cgroup.
+    "UseContainerSupport" => use_container_support: bool = true;
+    /// The number of processors that the VM uses and reports. -1 asks the system.
+    "ActiveProcessorCount" => requested_processor_count: i32 = -1;
+    /// The limit on direct buffers, in bytes. 0 means the largest heap.
+    "MaxDirectMemorySize" => max_direct_memory_size: usize = 0;
+    /// The limit on class metadata, in bytes.
+    "MaxMetaspaceSize" => max_metaspace_size: usize = usize::MAX;
+    /// The stack of a Java thread, in KiB (`-Xss`).
+    "ThreadStackSize" => thread_stack_kib: u32 = 1024, valid 0..=1048576;
+
+    /// Threads that mark and relocate. More shorten a cycle and take CPU from the application.
+    "ConcGCThreads" => conc_gc_threads: u32 = 0, valid 0..=1024;
+    /// Start a collection at least this often, in seconds. 0 leaves it to the allocation rate.
+    "ZCollectionInterval" => z_collection_interval: f64 = 0.0, valid 0.0..;
+    /// Return unused heap memory to the system.
+    "ZUncommit" => z_uncommit: bool = true;
+    /// The seconds that memory stays unused before it is returned.
+    "ZUncommitDelay" => z_uncommit_delay: u64 = 300;
+    /// Commit and touch the initial heap before `main` runs.
+    "AlwaysPreTouch" => always_pre_touch: bool = false;
+    /// The most young collections that an object survives before it is promoted.
+    "MaxTenuringThreshold" => max_tenuring_threshold: u32 = 15, valid 0..=16;
+    /// Make `System.gc()` do nothing.
+    "DisableExplicitGC" => disable_explicit_gc: bool = false;
+    /// Make the heap's stale views inaccessible, so that a missed barrier faults at once. Slow; meant for tests.
+    "ZVerifyViews" => z_verify_views: bool = false;
+    /// Walk and check the whole heap in every collection. Slow; meant for tests.
+    "VerifyHeap" => verify_heap: bool = false;
+
+    /// The highest tier: 0 is the interpreter, 1 to 3 the baseline compiler, 4 the optimizer.
+    "TieredStopAtLevel" => tiered_stop_at_level: u32 = 4, valid 0..=4;
+    /// Print a line for each method that is compiled.
+    "PrintCompilation" => print_compilation: bool = false;
+
+    /// Verify the classes that the boot loader does not define.
+    "BytecodeVerificationRemote" => verify_remote: bool = true;
+    /// Verify the boot loader's classes (`-Xverify:all`).
+    "BytecodeVerificationLocal" => verify_local: bool = false;
+    /// The most frames in an exception's stack trace. 0 means all.
+    "MaxJavaStackTraceDepth" => max_java_stack_trace_depth: u32 = 1024, valid 0..=1073741823;
+    /// Say in a `NullPointerException` what was null.
+    "ShowCodeDetailsInExceptionMessages" => show_code_details_in_exception_messages: bool = true;
+    /// Leave SIGHUP, SIGINT, SIGTERM and SIGQUIT alone (`-Xrs`).
+    "ReduceSignalUsage" => reduce_signal_usage: bool = false;
+
+    /// Exit with status 3 when the heap is first exhausted.
+    "ExitOnOutOfMemoryError" => exit_on_out_of_memory_error: bool = false;
+    /// Where a crash report goes. `%p` stands for the process id.
+    "ErrorFile" => error_file: OsString = OsString::new();
+
+    /// Print every flag's value at start.
+    "PrintFlagsFinal" => print_flags_final: bool = false;
+    /// Print the flags that differ from their defaults at start.
+    "PrintCommandLineFlags" => print_command_line_flags: bool = false;
+    /// Pass over unknown options, where they would stop the VM.
+    "IgnoreUnrecognizedVMOptions" => ignore_unrecognized_vm_options: bool = false;
+}
