@@ -1,1 +1,32 @@
 //! What the JDK calls: JVM_*, JNI, Unsafe, method handles and foreign calls.
+//!
+//! The JDK reaches the VM in two ways. Its C libraries call *exports* (see [`export`]), from native state and with JNI
+//! references. Its Java code calls *builtins* (see [`builtin`]), Rust functions that stand in for a method and involve
+//! no C and no change of thread state.
+
+pub mod builtin;
+pub mod export;
+mod jni;
+mod lang;
+mod library;
+mod machine;
+mod old_verifier;
+mod stacks;
+mod unsafe_access;
+
+use rjvm_runtime::{Builtin, Method, Natives};
+
+/// Everything that the runtime needs from this crate.
+pub fn natives() -> Natives {
+    Natives {
+        jni_functions: jni::functions(),
+        start: library::load_libjava,
+        builtin: find_builtin,
+        jni_caller: jni::call_native_method,
+        verify_old: old_verifier::verify_old,
+    }
+}
+
+fn find_builtin(method: &Method) -> Option<Builtin> {
+    [lang::BUILTINS, stacks::BUILTINS, unsafe_access::BUILTINS].into_iter().find_map(|table| builtin::find(table, method))
+}

@@ -1,0 +1,58 @@
+//! Tables of builtins: Rust functions that stand in for methods of boot classes.
+//!
+//! Every boot method is looked up once, at its first call, so a miss must be cheap. Rows are grouped by class, and a
+//! miss costs one comparison for each class. Tables are constants and take no time at start-up.
+
+use rjvm_runtime::{Arguments, Builtin, JavaResult, Method, Thread, Value};
+
+/// What [`builtins!`](crate::builtins) makes.
+pub type BuiltinTable = &'static [ClassBuiltins];
+
+pub struct ClassBuiltins {
+    pub class: &'static str,
+    pub methods: &'static [MethodBuiltin],
+}
+
+pub struct MethodBuiltin {
+    pub name: &'static str,
+    /// Empty to match every overload.
+    pub descriptor: &'static str,
+    pub function: Builtin,
+}
+
+/// Makes a [`BuiltinTable`]. A row without a descriptor matches every overload.
+///
+/// ```text
+/// pub const BUILTINS: BuiltinTable = builtins! {
+///     "java/lang/Object" {
+///         "hashCode" => |t, args| Ok(args.this().get(t).identity_hash().into()),
+///         "wait0" "(J)V" => wait,
+///     }
+/// };
+/// ```
+#[macro_export]
+macro_rules! builtins {
+    ($($class:literal { $($name:literal $($descriptor:literal)? => $function:expr),* $(,)? })*) => {
+        &[$($crate::builtin::ClassBuiltins {
+            class: $class,
+            methods: &[$($crate::builtin::MethodBuiltin {
+                name: $name,
+                descriptor: concat!($($descriptor)?),
+                function: $function,
+            }),*],
+        }),*]
+    };
+}
+
+pub(crate) fn find(table: BuiltinTable, method: &Method) -> Option<Builtin> {
+    let class = method.class().name();
+    let rows = table.iter().filter(|group| group.class.as_bytes() == class).flat_map(|group| group.methods);
+    rows.filter(|row| row.name.as_bytes() == method.name())
+        .find(|row| row.descriptor.is_empty() || row.descriptor.as_bytes() == method.descriptor())
+        .map(|row| row.function)
+}
+
+/// For a `void` method that has no work on this VM, such as the `registerNatives` of a class whose natives are builtins.
+pub fn do_nothing(_: &mut Thread, _: Arguments) -> JavaResult<Value> {
+    Ok(Value::Void)
+}
