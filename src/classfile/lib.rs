@@ -1,1 +1,34 @@
 //! Class files: parser, format checks, verifier and bytecode data flow.
+//!
+//! Everything here is a pure function of a class file's bytes. Names and descriptors are `&[u8]` in
+//! modified UTF-8, borrowed from the [`ClassFile`].
+//! Invariant: no input makes the parser or the verifier panic. Data flow is for verified code.
+//! Deliberately absent: a symbol table, and any knowledge of loaders or of other classes.
+
+#![forbid(unsafe_code)]
+
+mod annotations;
+mod attributes;
+pub mod bytecode;
+mod class;
+mod code;
+pub mod descriptor;
+mod error;
+mod flags;
+mod members;
+pub mod mutf8;
+mod pool;
+mod reader;
+
+pub use annotations::VmAnnotations;
+pub use attributes::{
+    Attributes, BootstrapMethod, EnclosingMethod, InnerClass, MethodParameter, RecordComponent, Table,
+};
+pub use bytecode::{Bci, Instruction, Opcode};
+pub use class::{ClassFile, ParseOptions, Version};
+pub use code::{Code, Handler, LineNumber, LocalVariable};
+pub use descriptor::{BasicType, Kind};
+pub use error::{FormatError, FormatErrorKind};
+pub use flags::AccessFlags;
+pub use members::{FieldInfo, MemberInfo, MethodInfo};
+pub use pool::{Constant, DynamicRef, MemberRef, ReferenceKind, Tag};
