@@ -1,0 +1,28 @@
+//! The VM's half of `java.lang.invoke`.
+//!
+//! The class library generates every adapter as bytecode. The VM only (1) turns constants into objects and call sites
+//! into plain static calls, by upcalls to `MethodHandleNatives`, (2) resolves a `MemberName` as bytecode would resolve
+//! the same reference, and (3) supplies the primitives `invokeBasic` and `linkTo*`, which jump to a `MemberName`'s target.
+//! Deliberately absent: a cache of call sites. Whoever executes a site remembers its [`LinkedCall`].
+
+mod linkage;
+pub mod member_name;
+mod primitives;
+mod types;
+
+use std::sync::atomic::{Ordering, fence};
+
+pub use linkage::{LinkedCall, link_call_site, link_polymorphic, resolve_constant};
+pub use primitives::primitive_method;
+pub use types::class_array;
+
+use crate::{Handle, KnownField, Ref, Thread};
+
+static CALL_SITE_TARGET: KnownField<Ref> = KnownField::new("java/lang/invoke/CallSite", "target");
+
+/// The only way by which a call site's target changes after its construction. The store is volatile.
+pub fn set_call_site_target(t: &mut Thread, site: Handle, target: Handle) {
+    fence(Ordering::Release);
+    site.get(t).set_ref(&CALL_SITE_TARGET, Some(target.get(t)));
+    fence(Ordering::SeqCst);
+}

@@ -1,0 +1,60 @@
+//! Descriptors as `Class` and `MethodType` objects, and back.
+
+use rjvm_classfile::descriptor;
+
+use crate::known::{CLASS, STRING};
+use crate::{Class, Handle, JavaResult, KnownField, KnownMethod, Obj, Ref, Thread, check_class_access};
+
+static RETURN_TYPE: KnownField<Ref> = KnownField::new("java/lang/invoke/MethodType", "rtype");
+static PARAMETER_TYPES: KnownField<Ref> = KnownField::new("java/lang/invoke/MethodType", "ptypes");
+static FIND_METHOD_TYPE: KnownMethod = KnownMethod::new(
+    "java/lang/invoke/MethodHandleNatives",
+    "findMethodHandleType",
+    "(Ljava/lang/Class;[Ljava/lang/Class;)Ljava/lang/invoke/MethodType;",
+);
+
+/// A `Class[]`. Something else must keep the classes loaded until it is filled.
+pub fn class_array(t: &mut Thread, classes: &[&'static Class]) -> JavaResult<Handle> {
+    let element = CLASS.load(t)?;
+    t.new_array_from(element, classes, |t, class| Ok(Some(class.mirror(t).handle())))
+}
+
+/// The type that a field descriptor in `caller` names, which `caller` must have access to.
+pub(super) fn accessible_type(t: &mut Thread, caller: &'static Class, descriptor: &[u8]) -> JavaResult<&'static Class> {
+    let class = caller.loader().load_type(t, descriptor)?;
+    if class.primitive().is_none() {
+        check_class_access(t, caller, class)?;
+    }
+    Ok(class)
+}
+
+/// The `MethodType` for a method descriptor in `caller`, or the `Class` for a field descriptor.
+pub(super) fn type_object(t: &mut Thread, caller: &'static Class, descriptor: &[u8]) -> JavaResult<Handle> {
+    if !descriptor.starts_with(b"(") {
+        return Ok(accessible_type(t, caller, descriptor)?.mirror(t).handle());
+    }
+    let parameters = descriptor::parameters(descriptor).map(|parameter| accessible_type(t, caller, parameter));
+    let parameters = parameters.collect::<JavaResult<Vec<_>>>()?;
+    let result = type_object(t, caller, descriptor::return_type(descriptor))?;
+    let parameters = class_array(t, &parameters)?;
+    let method_type = FIND_METHOD_TYPE.call(t, &[result.into(), parameters.into()])?;
+    Ok(method_type.object().expect("findMethodHandleType never returns null"))
+}
+
+/// The descriptor that a `MethodType`, a `Class` or a descriptor `String` stands for.
+pub(super) fn descriptor_of(type_object: Obj) -> Vec<u8> {
+    let is = |class: Option<&Class>| class.is_some_and(|class| std::ptr::eq(class, type_object.class()));
+    if is(CLASS.get()) {
+        return type_object.as_class().descriptor();
+    }
+    if is(STRING.get()) {
+        return type_object.string_modified_utf8();
+    }
+    let part = |mirror: Option<Obj>| mirror.expect("a MethodType holds no null").as_class().descriptor();
+    let parameters = type_object.get_ref(&PARAMETER_TYPES).expect("a MethodType has parameters");
+    let mut descriptor = vec![b'('];
+    descriptor.extend((0..parameters.length()).flat_map(|index| part(parameters.element(index))));
+    descriptor.push(b')');
+    descriptor.extend(part(type_object.get_ref(&RETURN_TYPE)));
+    descriptor
+}
