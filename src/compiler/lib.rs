@@ -1,1 +1,3 @@
 //! The macro assembler, and the templates that yield the interpreter and the baseline compiler.
+
+pub mod abi;

@@ -1,0 +1,112 @@
+//! Generated code on its way to the code cache, and what the runtime needs to know of it there.
+
+use std::ops::Range;
+
+use super::RuntimeEntry;
+use super::frame::Position;
+
+/// A call or jump to an address outside the code.
+#[derive(Clone, Copy)]
+pub(crate) struct Relocation {
+    pub offset: u32,
+    pub target: usize,
+}
+
+/// Code that can be placed at any multiple of [`ALIGNMENT`](Self::ALIGNMENT) within a near call of the stubs. Its entry
+/// is its first byte.
+pub struct MachineCode {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) relocations: Vec<Relocation>,
+}
+
+impl MachineCode {
+    pub const ALIGNMENT: usize = 32;
+
+    /// The size in bytes.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Writes the code into `memory`, which has its size and will be executed at `address`.
+    pub fn copy_to(&self, memory: &mut [u8], address: usize) {
+        memory.copy_from_slice(&self.bytes);
+        for &Relocation { offset, target } in &self.relocations {
+            let end = offset as usize;
+            let distance = i32::try_from(target.wrapping_sub(address + end) as isize).expect("a near target");
+            memory[end - 4..end].copy_from_slice(&distance.to_le_bytes());
+        }
+    }
+}
+
+/// A method compiled by the baseline compiler.
+pub struct BaselineCode {
+    pub code: MachineCode,
+    pub table: SideTable,
+}
+
+/// A call that can reach a safepoint.
+#[derive(Clone, Copy)]
+pub(crate) struct CallPoint {
+    pub return_offset: u32,
+    pub position: Position,
+}
+
+/// Maps between offsets in baseline code and positions in its bytecode.
+#[derive(Default)]
+pub struct SideTable {
+    /// Sorted by offset.
+    pub(crate) calls: Box<[CallPoint]>,
+    /// Sorted by bci.
+    pub(crate) entries: Box<[(u16, u32)]>,
+}
+
+impl SideTable {
+    /// The position of a frame whose return address is at this offset.
+    pub fn position(&self, return_offset: usize) -> Option<Position> {
+        let found = self.calls.binary_search_by_key(&return_offset, |call| call.return_offset as usize);
+        found.ok().map(|index| self.calls[index].position)
+    }
+
+    /// The offset at which to resume a complete frame at bci 0, a handler or a loop's header. An interpreter frame
+    /// will do as it is.
+    pub fn entry_at(&self, bci: u16) -> Option<usize> {
+        let found = self.entries.binary_search_by_key(&bci, |&(bci, _)| bci);
+        found.ok().map(|index| self.entries[index].1 as usize)
+    }
+}
+
+/// The addresses of the code that all methods share.
+#[derive(Clone, Default)]
+pub struct Stubs {
+    /// The entry of a method that has not been called yet. It calls `prepare_method`, then the new entry.
+    pub prepare: usize,
+    /// The entry of a method whose `native` is set.
+    pub native: usize,
+    /// The `pc` of every native frame.
+    pub native_return: usize,
+    /// An [`Upcall`](super::Upcall).
+    pub upcall: usize,
+    /// The `pc` of every upcall frame.
+    pub upcall_return: usize,
+    /// Stands in for the return address into a frame that is not healed. It keeps the result register.
+    pub watermark_return: usize,
+    /// The entry of a method whose `data` is set.
+    pub interpreter_entry: usize,
+    /// Executes the instruction at the frame's position. Deoptimization resumes its innermost frame here.
+    pub interpreter_resume: usize,
+    /// Completes the call at the frame's position, whose depth excludes the arguments, with the result register. It is
+    /// the `pc` of the outer frames that deoptimization builds.
+    pub interpreter_return: usize,
+    /// Contains the `pc` of every interpreter frame.
+    pub interpreter: Range<usize>,
+    /// Calls the Rust function in the method register as an ordinary entry, with up to three arguments.
+    pub call_rust: usize,
+    pub(crate) entries: [usize; RuntimeEntry::ALL.len()],
+}
+
+impl Stubs {
+    /// The stub that calls an entry. It takes the entry's arguments as a Java call would pass its first three slots.
+    pub fn entry(&self, entry: RuntimeEntry) -> usize {
+        self.entries[entry as usize]
+    }
+}
