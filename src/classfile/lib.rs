@@ -15,6 +15,7 @@ mod code;
 pub mod descriptor;
 mod error;
 mod flags;
+pub mod flow;
 mod members;
 pub mod mutf8;
 mod pool;
