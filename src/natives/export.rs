@@ -8,6 +8,7 @@
 //! | --- | --- | --- |
 //! | `Handle`, `&'static Class`, [`Utf8String`] | `jobject`, `jclass`, `jstring` | NullPointerException |
 //! | `&CStr` | `const char *` | NullPointerException |
+//! | `&'static Method`, `&'static Field` | `jmethodID`, `jfieldID` | NullPointerException |
 //! | `Option` of any of those | the same | `None` |
 //! | [`Unused`] | any pointer | never read |
 //! | `bool`, numbers, raw pointers, `jvalue` | the same | |
@@ -19,7 +20,7 @@ use std::ops::Deref;
 
 pub use jni_sys::jvalue;
 pub use rjvm_runtime::Thread;
-use rjvm_runtime::{Class, Exception, Handle, JavaResult};
+use rjvm_runtime::{Class, Exception, Field, Handle, JavaResult, Method};
 
 use crate::jni::references::JniReference;
 
@@ -50,7 +51,7 @@ macro_rules! exports_without_env {
         unsafe extern "C" fn $name(
             $($argument: <$type as $crate::export::FromNative>::Raw),*
         ) -> <$result as $crate::export::ToNative>::Raw {
-            $crate::native_entries!(@run $crate::export::current_env(), ($t: $thread $(, $argument: $type)*) $result, $body)
+            $crate::native_entries!(@run $crate::export::current_env(), [] ($t: $thread $(, $argument: $type)*) $result, $body)
         }
     )*};
 }
@@ -58,39 +59,59 @@ macro_rules! exports_without_env {
 /// Like [`exports!`], with a leading attribute that every function gets in place of a symbol.
 #[macro_export]
 macro_rules! native_entries {
-    (@run $env:expr, ($t:tt: $thread:ty $(, $argument:ident: $type:ty)*) $result:ty, $body:block) => {{
+    (@run $env:expr, [$($generic:ident: $bound:path),*] ($t:tt: $thread:ty $(, $argument:ident: $type:ty)*)
+        $result:ty, $body:block) => {{
         #[allow(clippy::too_many_arguments, reason = "the C interface fixes the parameters")]
-        fn body($t: $thread $(, $argument: $type)*) -> JavaResult<$result> $body
+        fn body<$($generic: $bound),*>($t: $thread $(, $argument: $type)*) -> JavaResult<$result> $body
         let env = $env;
         // SAFETY: JNI obliges the caller to pass its own environment, and arguments that fit the C declaration.
         unsafe {
             $crate::export::enter(env, |thread| {
                 $(let $argument = <$type as $crate::export::FromNative>::from_native(thread, $argument)?;)*
-                body(thread $(, $argument)*)
+                body::<$($generic),*>(thread $(, $argument)*)
             })
         }
     }};
-    (#[$shared:meta] $($(#[$meta:meta])* $visibility:vis fn $name:ident($t:tt: $thread:ty $(, $argument:ident: $type:ty)* $(,)?)
-        -> JavaResult<$result:ty> $body:block)*) => {$(
+    (#[$shared:meta] $($(#[$meta:meta])* $visibility:vis fn $name:ident $(<$($generic:ident: $bound:path),*>)?
+        ($t:tt: $thread:ty $(, $argument:ident: $type:ty)* $(,)?) -> JavaResult<$result:ty> $body:block)*) => {$(
         $(#[$meta])*
         #[$shared]
-        $visibility unsafe extern "C" fn $name(
+        $visibility unsafe extern "C" fn $name $(<$($generic: $bound),*>)? (
             env: $crate::export::Env,
             $($argument: <$type as $crate::export::FromNative>::Raw),*
         ) -> <$result as $crate::export::ToNative>::Raw {
-            $crate::native_entries!(@run env, ($t: $thread $(, $argument: $type)*) $result, $body)
+            $crate::native_entries!(@run env, [$($($generic: $bound),*)?] ($t: $thread $(, $argument: $type)*) $result, $body)
         }
     )*};
 }
 
-/// Runs `body` in the VM for native code.
+/// Runs `body` in the VM for native code. An exception that is already pending is set aside, so that Java code can run,
+/// and is pending again afterwards unless `body` throws another.
 ///
 /// # Safety
 /// `env` belongs to the calling thread, which is in native state.
 #[inline]
 pub unsafe fn enter<R: ToNative>(env: Env, body: impl FnOnce(&mut Thread) -> JavaResult<R>) -> R::Raw {
+    let body = |t: &mut Thread| {
+        let earlier = t.take_pending();
+        let result = body(t)?;
+        if let Some(earlier) = earlier {
+            t.throw_object(earlier);
+        }
+        Ok(result)
+    };
     // SAFETY: by this function's contract.
-    unsafe { Thread::from_jni_env(env) }.from_native(|t| R::produce(t, body))
+    unsafe { enter_bare(env, |t| R::produce(t, body)) }
+}
+
+/// Like [`enter`], for the functions that work on handle scopes or on the pending exception, and so need both untouched.
+///
+/// # Safety
+/// As for [`enter`].
+#[inline]
+pub unsafe fn enter_bare<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -> R {
+    // SAFETY: by this function's contract.
+    unsafe { Thread::from_jni_env(env) }.from_native(body)
 }
 
 /// The environment of the calling thread, which must be attached.
@@ -194,6 +215,8 @@ nullable! {
     &'static Class as JniReference: |t, class| class.resolve(t).map(|mirror| mirror.get(t).as_class());
     Utf8String as JniReference: |t, text| text.resolve(t).map(|text| Utf8String(text.get(t).string_modified_utf8()));
     &CStr as *const c_char: |_, text| (!text.is_null()).then(|| CStr::from_ptr(text));
+    &'static Method as *const Method: |_, id| id.as_ref();
+    &'static Field as *const Field: |_, id| id.as_ref();
 }
 
 /// Reference results. A row gives the conversion to a handle.

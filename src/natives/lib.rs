@@ -6,14 +6,18 @@
 
 pub mod builtin;
 pub mod export;
+mod java_type;
 mod jni;
 mod lang;
 mod library;
 mod machine;
 mod old_verifier;
+mod slices;
 mod stacks;
+mod support;
 mod unsafe_access;
 
+pub use jni::invocation::{java_vm, set_tool_environment};
 use rjvm_runtime::{Builtin, Method, Natives};
 
 /// Everything that the runtime needs from this crate.
@@ -28,5 +32,5 @@ pub fn natives() -> Natives {
 }
 
 fn find_builtin(method: &Method) -> Option<Builtin> {
-    [lang::BUILTINS, stacks::BUILTINS, unsafe_access::BUILTINS].into_iter().find_map(|table| builtin::find(table, method))
+    [lang::BUILTINS, stacks::BUILTINS, unsafe_access::ACCESSORS, unsafe_access::BUILTINS].into_iter().find_map(|table| builtin::find(table, method))
 }

@@ -1,0 +1,67 @@
+//! Throwing, inspecting and clearing exceptions from native code.
+
+use std::ffi::{CStr, c_char};
+
+use jni_sys::JNI_OK;
+use rjvm_runtime::{Class, Handle, JavaResult, KnownField, KnownMethod, Ref, Thread};
+
+use super::jni_functions;
+use super::references::JniReference;
+use crate::export::{Env, enter_bare};
+
+static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new("java/lang/Throwable", "printStackTrace", "()V");
+static THREAD_NAME: KnownField<Ref> = KnownField::new("java/lang/Thread", "name");
+
+// The result after an exception is zero, which is the `JNI_OK` that these two return.
+const _: () = assert!(JNI_OK == 0);
+
+jni_functions!(
+    pub(super) fn throw(t: &mut Thread, exception: Handle) -> JavaResult<i32> {
+        Err(t.throw_object(exception))
+    }
+
+    pub(super) fn throw_new(t: &mut Thread, class: &'static Class, message: Option<&CStr>) -> JavaResult<i32> {
+        let message = message.map(|message| t.new_string_modified_utf8(message.to_bytes())).transpose()?;
+        Err(t.throw_new(class, message))
+    }
+);
+
+pub(super) unsafe extern "C" fn occurred(env: Env) -> JniReference {
+    // SAFETY: native code passes its own environment.
+    unsafe { enter_bare(env, |t| JniReference::new_local(t.pending())) }
+}
+
+pub(super) unsafe extern "C" fn check(env: Env) -> bool {
+    // SAFETY: native code passes its own environment.
+    unsafe { enter_bare(env, |t| t.pending().is_some()) }
+}
+
+pub(super) unsafe extern "C" fn clear(env: Env) {
+    // SAFETY: native code passes its own environment.
+    unsafe { enter_bare(env, |t| t.scoped(|t| t.take_pending())) };
+}
+
+pub(super) unsafe extern "C" fn describe(env: Env) {
+    // SAFETY: native code passes its own environment.
+    unsafe { enter_bare(env, |t| t.scoped(print_and_clear)) }
+}
+
+fn print_and_clear(t: &mut Thread) {
+    let Some(exception) = t.take_pending() else { return };
+    let name = t.java_thread().get_ref(&THREAD_NAME).map(|name| name.string_lossy()).unwrap_or_default();
+    t.blocked(|| eprint!("Exception in thread \"{name}\" "));
+    if PRINT_STACK_TRACE.call(t, &[exception.into()]).is_err() {
+        t.take_pending();
+        eprintln!(". Uncaught exception of type {}.", exception.class(t).external_name());
+    }
+}
+
+pub(super) unsafe extern "C" fn fatal_error(_: Env, message: *const c_char) -> ! {
+    // SAFETY: native code passes a C string.
+    let message = (!message.is_null()).then(|| unsafe { CStr::from_ptr(message) }).unwrap_or_default();
+    println!("FATAL ERROR in native method: {}", message.to_string_lossy());
+    if let Some(method) = super::locals::running_method() {
+        println!("\tat {method}");
+    }
+    std::process::abort()
+}

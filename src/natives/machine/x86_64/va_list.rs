@@ -1,0 +1,85 @@
+//! C variable arguments: receiving them, which stable Rust cannot, and reading them.
+
+/// A `va_list` parameter.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct VaList(*mut VaState);
+
+#[repr(C)]
+struct VaState {
+    integer_offset: u32,
+    float_offset: u32,
+    stack: *const u64,
+    /// Six general registers of 8 bytes, then eight vector registers of 16.
+    saved_registers: *const u8,
+}
+
+const INTEGERS_END: u32 = 6 * 8;
+const FLOATS_END: u32 = INTEGERS_END + 8 * 16;
+
+impl VaList {
+    /// Calls `read` on a copy of the list, as with `va_copy`: callers of JNI expect theirs to be left as it was.
+    ///
+    /// # Safety
+    /// The list was started and has not ended.
+    pub(crate) unsafe fn with_copy<R>(self, read: impl FnOnce(VaList) -> R) -> R {
+        // SAFETY: by this function's contract.
+        read(VaList(&mut unsafe { self.0.read() }))
+    }
+
+    /// The bits of the next argument, which is a `double` if `is_float`, and otherwise an integer or a pointer.
+    ///
+    /// # Safety
+    /// The list was started, and its next argument is of that class.
+    pub(crate) unsafe fn next(self, is_float: bool) -> u64 {
+        // SAFETY: by this function's contract, the argument is where the ABI says.
+        unsafe {
+            let state = &mut *self.0;
+            let (offset, end, size) = match is_float {
+                true => (&mut state.float_offset, FLOATS_END, 16),
+                false => (&mut state.integer_offset, INTEGERS_END, 8),
+            };
+            if *offset < end {
+                *offset += size;
+                state.saved_registers.add((*offset - size) as usize).cast::<u64>().read()
+            } else {
+                state.stack = state.stack.add(1);
+                state.stack.sub(1).read()
+            }
+        }
+    }
+}
+
+/// Defines a variadic C function with 3 or 4 fixed parameters. It calls `$target` with those and a [`VaList`] of the rest.
+macro_rules! variadic {
+    (@register 3) => { "rcx" };
+    (@register 4) => { "r8" };
+    ($(#[$meta:meta])* $visibility:vis fn $name:ident $(<$generic:ident: $bound:path>)?, $fixed:tt, $target:path) => {
+        $(#[$meta])*
+        #[unsafe(naked)]
+        $visibility unsafe extern "C" fn $name $(<$generic: $bound>)? () {
+            // The frame holds the list at 0 and the saved registers at 32.
+            std::arch::naked_asm!(
+                ".cfi_startproc",
+                "sub rsp, 216",
+                ".cfi_adjust_cfa_offset 216",
+                "mov [rsp + 56], rcx; mov [rsp + 64], r8; mov [rsp + 72], r9",
+                "movaps [rsp + 80], xmm0; movaps [rsp + 96], xmm1; movaps [rsp + 112], xmm2; movaps [rsp + 128], xmm3",
+                "movaps [rsp + 144], xmm4; movaps [rsp + 160], xmm5; movaps [rsp + 176], xmm6; movaps [rsp + 192], xmm7",
+                "mov dword ptr [rsp], {integer_offset}",
+                "mov dword ptr [rsp + 4], 48",
+                "lea rax, [rsp + 224]; mov [rsp + 8], rax",
+                "lea rax, [rsp + 32]; mov [rsp + 16], rax",
+                concat!("mov ", variadic!(@register $fixed), ", rsp"),
+                "call {target}",
+                "add rsp, 216",
+                ".cfi_adjust_cfa_offset -216",
+                "ret",
+                ".cfi_endproc",
+                integer_offset = const 8 * $fixed,
+                target = sym $target,
+            )
+        }
+    };
+}
+pub(crate) use variadic;

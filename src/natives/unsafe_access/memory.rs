@@ -1,0 +1,68 @@
+//! Native allocation, and bulk copies and fills. Java has checked that no base is an array of references.
+
+use std::ffi::c_void;
+
+use rjvm_runtime::{Arguments, JavaResult, Thread, Value};
+
+use super::accessors::Place;
+use crate::slices::in_slices;
+
+// The C allocator can wait for a lock or the kernel, so it runs blocked. Java turns a null into OutOfMemoryError.
+
+pub(super) fn allocate(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
+    let bytes = args.long(1) as usize;
+    // SAFETY: any size may be asked for.
+    Ok(Value::Long(t.blocked(|| unsafe { libc::malloc(bytes) }) as i64))
+}
+
+pub(super) fn reallocate(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
+    let (block, bytes) = (args.long(1) as *mut c_void, args.long(3) as usize);
+    // SAFETY: the caller names a block from `allocate`.
+    Ok(Value::Long(t.blocked(|| unsafe { libc::realloc(block, bytes) }) as i64))
+}
+
+pub(super) fn free(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
+    let block = args.long(1) as *mut c_void;
+    // SAFETY: the caller names a block from `allocate`, once.
+    t.blocked(|| unsafe { libc::free(block) });
+    Ok(Value::Void)
+}
+
+pub(super) fn fill(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
+    let (place, bytes, value) = (Place::at(args, 1), args.long(4) as usize, args.int(6) as u8);
+    // SAFETY: the caller names that much writable memory.
+    in_slices(t, bytes, |t, part| unsafe { place.address(t).add(part.start).write_bytes(value, part.len()) });
+    Ok(Value::Void)
+}
+
+/// Copies between ranges that may overlap, and calls `finish` on each part that has arrived.
+fn copy_then(t: &mut Thread, args: Arguments, finish: impl Fn(*mut u8, usize)) -> JavaResult<Value> {
+    let (source, target, bytes) = (Place::at(args, 1), Place::at(args, 4), args.long(7) as usize);
+    // Ranges that overlap are in one object or outside the heap, so their order outlasts any relocation.
+    let backward = target.address(t).addr().wrapping_sub(source.address(t).addr()) < bytes;
+    in_slices(t, bytes, |t, part| {
+        let start = if backward { bytes - part.end } else { part.start };
+        let arrived = target.address(t).wrapping_add(start);
+        // SAFETY: the caller names that much readable and writable memory.
+        unsafe { source.address(t).add(start).copy_to(arrived, part.len()) };
+        finish(arrived, part.len());
+    });
+    Ok(Value::Void)
+}
+
+pub(super) fn copy(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
+    copy_then(t, args, |_, _| ())
+}
+
+pub(super) fn copy_swapping(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
+    fn swap<const SIZE: usize>(start: *mut u8, bytes: usize) {
+        // SAFETY: these bytes were just written.
+        let elements = unsafe { std::slice::from_raw_parts_mut(start.cast::<[u8; SIZE]>(), bytes / SIZE) };
+        elements.iter_mut().for_each(|element| element.reverse());
+    }
+    match args.long(9) {
+        2 => copy_then(t, args, swap::<2>),
+        4 => copy_then(t, args, swap::<4>),
+        _ => copy_then(t, args, swap::<8>),
+    }
+}
