@@ -1,17 +1,75 @@
 //! The `java` command line and the table of flags.
 //!
+//! Parsing has two steps, as in `java`. The launcher's step expands argument files, finds the program, and sets the
+//! VM's options aside. The VM's step applies those, between `JAVA_TOOL_OPTIONS` and `_JAVA_OPTIONS`.
 //! Arguments are bytes, as the kernel passes them: the class library decodes them, by the locale.
 
 #![forbid(unsafe_code)]
 
+mod argument_file;
 mod assertions;
+mod class_path;
+mod command_line;
+mod error;
 pub mod flags;
+pub mod home;
+mod jdk;
+mod machine;
+pub mod manual;
+mod properties;
+mod syntax;
+mod tools;
+mod vm_options;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 pub use assertions::{AssertionDirective, Assertions};
+use command_line::CommandLine;
+pub use error::Error;
 pub use flags::{Flags, Mode};
+pub use jdk::Jdk;
+use machine::Machine;
+use vm_options::VmOptions;
+
+/// `java.vm.name`. Start scripts read its second word, and libraries look for the last.
+pub const VM_NAME: &str = "rjvm 64-Bit Server VM for OpenJDK";
+
+/// What a command line asks for.
+pub enum Command {
+    Run(Box<Options>),
+    /// Text that needs no VM, such as the help.
+    Print(String, Stream),
+    /// `--make-home`: lay out a JDK-shaped folder.
+    MakeHome(Jdk, PathBuf),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+impl Command {
+    /// Reads a process's arguments, its own name first, and the environment. Warnings go to standard error.
+    pub fn parse(mut arguments: impl Iterator<Item = OsString>) -> Result<Command, Error> {
+        let invoked_as = PathBuf::from(arguments.next().unwrap_or_default());
+        let line = match tools::named(&invoked_as) {
+            Some(tool) => CommandLine::of_tool(tool, arguments.collect())?,
+            None => CommandLine::parse(arguments.collect())?,
+        };
+        if let Some(command) = line.without_vm(&invoked_as)? {
+            return Ok(command);
+        }
+        let VmOptions { mut options, properties, .. } = VmOptions::parse(line.vm_options)?;
+        options.flags.resolve(&Machine::probe(options.flags.use_container_support))?;
+        options.launch = line.launch;
+        let jdk = Jdk::find(&invoked_as)?;
+        options.properties = properties.complete(&options, &jdk, &home::for_run(&jdk));
+        options.java_home = jdk.path;
+        Ok(Command::Run(Box::new(options)))
+    }
+}
 
 /// Everything that the command line and the environment say about one run of the VM.
 #[derive(Clone, Debug, Default)]
@@ -45,9 +103,26 @@ impl Options {
 /// What to do once the VM has booted.
 #[derive(Clone, Debug, Default)]
 pub struct Launch {
-    pub program: Option<Program>,
+    /// What `-XshowSettings` was followed by, if it was given.
+    pub show_settings: Option<OsString>,
+    pub show_version: Option<Stream>,
+    pub task: Task,
     /// The arguments of `main`.
     pub arguments: Vec<OsString>,
+    /// Load the main class, but don't run it.
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Task {
+    /// No program was named, which is an error.
+    #[default]
+    Usage,
+    /// Booting was all that was asked for.
+    Nothing,
+    ListModules,
+    DescribeModule(OsString),
+    Main(Program),
 }
 
 /// Where `main` is.
@@ -59,4 +134,14 @@ pub enum Program {
     Module(OsString),
     /// A source file, which is the first of the arguments.
     Source,
+}
+
+impl Program {
+    /// What the class library's launcher is asked to load.
+    pub fn name(&self) -> &std::ffi::OsStr {
+        match self {
+            Program::Class(name) | Program::Jar(name) | Program::Module(name) => name,
+            Program::Source => "jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher".as_ref(),
+        }
+    }
 }

@@ -1,9 +1,14 @@
 //! The `-XX` flags. One row of the table yields a field of [`Flags`], its parser, its check and its line in the manual.
 
+mod ergonomics;
+pub(crate) mod hotspot;
+mod setting;
 mod table;
 mod value;
 
+pub use setting::Setting;
 pub use table::Flags;
+pub(crate) use value::FlagType;
 pub use value::Value;
 
 /// Which tiers run Java code.
@@ -65,6 +70,8 @@ macro_rules! flags {
             pub thread_stack_size: usize,
             /// Whether finalizers run: `--finalization`.
             pub finalization: bool,
+            /// Who set each flag that is not at its default.
+            pub(super) origins: std::collections::BTreeMap<&'static str, $crate::flags::Origin>,
         }
 
         impl Default for Flags {
@@ -75,6 +82,7 @@ macro_rules! flags {
                     active_processor_count: 1,
                     thread_stack_size: 1 << 20,
                     finalization: true,
+                    origins: Default::default(),
                 }
             }
         }
@@ -82,13 +90,13 @@ macro_rules! flags {
         impl Flags {
             pub const TABLE: &[$crate::flags::Flag] = &[$($crate::flags::Flag {
                 name: $name,
-                type_name: <$type as $crate::flags::value::FlagType>::NAME,
+                type_name: <$type as $crate::flags::FlagType>::NAME,
                 help: concat!($($help),+),
                 range: $crate::flags::flags!(@range $($range)?),
-                get: |flags| $crate::flags::value::FlagType::to_value(&flags.$field),
+                get: |flags| $crate::flags::FlagType::to_value(&flags.$field),
                 set: |flags, text| {
                     let value: $type =
-                        $crate::flags::value::FlagType::parse(text).ok_or($crate::flags::BadValue::Malformed)?;
+                        $crate::flags::FlagType::parse(text).ok_or($crate::flags::BadValue::Malformed)?;
                     $(if !($range).contains(&value) {
                         return Err($crate::flags::BadValue::OutOfRange);
                     })?

@@ -31,7 +31,7 @@ super::flags! {
     /// The stack of a Java thread, in KiB (`-Xss`).
     "ThreadStackSize" => thread_stack_kib: u32 = 1024, valid 0..=1048576;
 
-    /// Threads that mark and relocate. More shorten a cycle and take CPU from the application.
+    /// Threads that mark and relocate. Unless set, one for every four processors.
     "ConcGCThreads" => conc_gc_threads: u32 = 0, valid 0..=1024;
     /// Start a collection at least this often, in seconds. 0 leaves it to the allocation rate.
     "ZCollectionInterval" => z_collection_interval: f64 = 0.0, valid 0.0..;
@@ -71,6 +71,10 @@ super::flags! {
     /// Where a crash report goes. `%p` stands for the process id.
     "ErrorFile" => error_file: OsString = OsString::new();
 
+    /// The same as `-Xlog:gc`.
+    "PrintGC" => print_gc: bool = false;
+    /// The same as `-Xlog:gc*`.
+    "PrintGCDetails" => print_gc_details: bool = false;
     /// Print every flag's value at start.
     "PrintFlagsFinal" => print_flags_final: bool = false;
     /// Print the flags that differ from their defaults at start.
