@@ -6,6 +6,7 @@
 
 pub mod builtin;
 pub mod export;
+mod foreign;
 mod java_type;
 mod jni;
 mod lang;
@@ -32,5 +33,5 @@ pub fn natives() -> Natives {
 }
 
 fn find_builtin(method: &Method) -> Option<Builtin> {
-    [lang::BUILTINS, stacks::BUILTINS, unsafe_access::ACCESSORS, unsafe_access::BUILTINS].into_iter().find_map(|table| builtin::find(table, method))
+    [lang::BUILTINS, stacks::BUILTINS, unsafe_access::ACCESSORS, unsafe_access::BUILTINS, foreign::BUILTINS].into_iter().find_map(|table| builtin::find(table, method))
 }

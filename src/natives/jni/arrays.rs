@@ -7,10 +7,11 @@ use std::ffi::c_void;
 use std::ops::Range;
 
 use jni_sys::{JNI_ABORT, JNI_COMMIT};
-use rjvm_runtime::{ARRAY_BASE, Class, Handle, JavaResult, Thread, throw};
+use rjvm_runtime::{ARRAY_BASE, Class, Handle, JavaResult, Thread, throw, vm};
 
 use super::{allocate_copy, jni_functions, region, report};
-use crate::export::Unused;
+use super::references::JniReference;
+use crate::export::Env;
 use crate::java_type::JavaType;
 use crate::slices::in_slices;
 
@@ -148,11 +149,10 @@ jni_functions!(
     pub(super) fn get_critical(t: &mut Thread, array: Handle, is_copy: *mut bool) -> JavaResult<*mut c_void> {
         // SAFETY: native code passes a valid `is_copy`.
         unsafe { report(is_copy, false) };
-        Ok(array.get(t).pin().wrapping_add(ARRAY_BASE).cast())
-    }
-
-    pub(super) fn release_critical(t: &mut Thread, array: Handle, _elements: Unused) -> JavaResult<()> {
-        array.get(t).unpin();
-        Ok(())
+        Ok(t.mutator.pin(array.get(t).inner()).wrapping_add(ARRAY_BASE).cast())
     }
 );
+
+pub(super) extern "C" fn release_critical(_: Env, _array: JniReference, elements: *mut u8) {
+    vm().heap.unpin(elements.wrapping_sub(ARRAY_BASE));
+}

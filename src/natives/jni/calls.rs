@@ -63,7 +63,7 @@ impl ArgumentList for VaList {
 /// # Safety
 /// If `kind` is a reference type, `bits` is a null or live JNI reference.
 #[inline]
-pub(super) unsafe fn value_from_native(t: &mut Thread, kind: BasicType, bits: u64) -> Value {
+pub(super) unsafe fn value_from_native(t: &Thread, kind: BasicType, bits: u64) -> Value {
     // SAFETY: by this function's contract; `from_bits` sees no reference.
     unsafe {
         match kind {
@@ -73,7 +73,7 @@ pub(super) unsafe fn value_from_native(t: &mut Thread, kind: BasicType, bits: u6
     }
 }
 
-fn arguments(t: &mut Thread, receiver: Option<Handle>, method: &Method, list: impl ArgumentList) -> Values {
+fn arguments(t: &Thread, receiver: Option<Handle>, method: &Method, list: impl ArgumentList) -> Values {
     let mut values: Values = receiver.into_iter().map(Value::from).collect();
     // SAFETY: native code passes arguments that fit the method.
     unsafe { list.read(method.descriptor(), |kind, bits| values.push(value_from_native(t, kind, bits))) };

@@ -46,7 +46,7 @@ pub(super) unsafe extern "C" fn describe(env: Env) {
     unsafe { enter_bare(env, |t| t.scoped(print_and_clear)) }
 }
 
-fn print_and_clear(t: &mut Thread) {
+pub(crate) fn print_and_clear(t: &mut Thread) {
     let Some(exception) = t.take_pending() else { return };
     let name = t.java_thread().get_ref(&THREAD_NAME).map(|name| name.string_lossy()).unwrap_or_default();
     t.blocked(|| eprint!("Exception in thread \"{name}\" "));

@@ -99,11 +99,15 @@ extern "C" fn detach(_: Vm) -> i32 {
     if locals::has_java_caller() {
         return JNI_ERR;
     }
+    detach_current_thread();
+    JNI_OK
+}
+
+pub(crate) fn detach_current_thread() {
     if let Some(thread) = current_thread() {
         locals::reset();
         thread.detach();
     }
-    JNI_OK
 }
 
 #[unsafe(no_mangle)]

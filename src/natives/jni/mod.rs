@@ -7,7 +7,7 @@ mod binding;
 mod caller;
 mod calls;
 mod classes;
-mod exceptions;
+pub(crate) mod exceptions;
 mod fields;
 pub(crate) mod invocation;
 pub(crate) mod locals;

@@ -78,7 +78,7 @@ impl JniReference {
     /// # Safety
     /// The reference is null or live, and stays so while the handle is used.
     #[inline]
-    pub unsafe fn resolve(self, t: &mut Thread) -> Option<Handle> {
+    pub unsafe fn resolve(self, t: &Thread) -> Option<Handle> {
         // SAFETY: by this function's contract.
         unsafe {
             match self.weak() {
@@ -104,25 +104,18 @@ impl JniReference {
     pub(super) fn new_local(object: Option<Obj>) -> JniReference {
         JniReference::local(object.map(|object| match locals::take_deleted() {
             Some(slot) => {
-                slot.set(object);
+                slot.replace(object);
                 slot
             }
             None => object.handle(),
         }))
     }
 
-    /// Whether the reference stands for null. Asking does not keep a weak reference's object alive.
-    ///
     /// # Safety
     /// The reference is null or live.
-    unsafe fn is_null(self, t: &mut Thread) -> bool {
+    unsafe fn object(self, t: &Thread) -> Option<Obj<'_>> {
         // SAFETY: by this function's contract.
-        unsafe {
-            match self.weak() {
-                Some(weak) => weak.is_cleared(t),
-                None => self.resolve(t).is_none(),
-            }
-        }
+        unsafe { self.weak().map_or_else(|| self.strong()?.try_get(t), |weak| weak.get(t)) }
     }
 }
 
@@ -166,11 +159,11 @@ jni_functions!(
     pub(super) fn is_same_object(t: &mut Thread, a: JniReference, b: JniReference) -> JavaResult<bool> {
         // SAFETY: native code passes live references.
         unsafe {
-            if a.0.is_null() || b.0.is_null() {
-                return Ok(a.is_null(t) && b.is_null(t));
-            }
-            let (a, b) = (a.resolve(t), b.resolve(t));
-            Ok(a.map(|a| a.get(t)) == b.map(|b| b.get(t)))
+            Ok(match (a.weak(), b.weak()) {
+                (Some(weak), _) => weak.refers_to(t, b.object(t)),
+                (_, Some(weak)) => weak.refers_to(t, a.object(t)),
+                _ => a.object(t) == b.object(t),
+            })
         }
     }
 );
@@ -202,7 +195,7 @@ pub(super) unsafe extern "C" fn pop_local_frame(env: Env, survivor: JniReference
     // SAFETY: native code passes its own environment and a live reference.
     unsafe {
         enter_bare(env, |t| {
-            let survivor = survivor.resolve(t).map(|survivor| survivor.get(t));
+            let survivor = survivor.object(t);
             locals::pop_frame(t);
             JniReference::new_local(survivor)
         })

@@ -14,18 +14,18 @@ const OPERAND: usize = 4;
 
 /// Memory named by a `(base, offset)` pair of arguments.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(crate) struct Place {
     base: Option<Handle>,
     offset: usize,
 }
 
 impl Place {
-    pub(super) fn at(args: Arguments, slot: usize) -> Place {
+    pub(crate) fn at(args: Arguments, slot: usize) -> Place {
         Place { base: args.handle(slot), offset: args.long(slot + 1) as usize }
     }
 
     /// Good until the next safepoint.
-    pub(super) fn address(self, t: &Thread) -> *mut u8 {
+    pub(crate) fn address(self, t: &Thread) -> *mut u8 {
         self.base.map_or(std::ptr::null_mut(), |base| base.get(t).address_at(0)).wrapping_add(self.offset)
     }
 }

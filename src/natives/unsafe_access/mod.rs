@@ -9,6 +9,7 @@ mod memory;
 
 use std::sync::atomic::{Ordering, fence};
 
+pub(crate) use accessors::Place;
 use accessors::{compare_and_exchange, compare_and_set, get, put};
 use rjvm_runtime::{Arguments, Class, Exception, Handle, JavaResult, Thread, Value, throw};
 
@@ -98,8 +99,8 @@ fn define_class(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
     let Some(range) = jni::region(start, length, array.get(t).length()) else {
         throw!(t, ArrayIndexOutOfBoundsException)
     };
-    let elements = array.get(t).elements::<i8>();
-    let bytes = range.map(|index| elements.get(index) as u8).collect();
+    let mut bytes = vec![0; range.len()];
+    array.get(t).elements::<u8>().copy_to(range.start, &mut bytes);
     let mut name = args.handle(1).map(|name| name.get(t).string_modified_utf8());
     name.iter_mut().flatten().filter(|byte| **byte == b'.').for_each(|dot| *dot = b'/');
     let class = jni::define_class(t, args.handle(5), name.as_deref(), bytes, args.handle(6))?;

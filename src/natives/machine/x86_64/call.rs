@@ -19,15 +19,36 @@ use smallvec::SmallVec;
 const INTEGER_ARGUMENTS: u16 = 6;
 const RAX: u16 = 6;
 const XMM0: u16 = 7;
-const STACK: u16 = 15;
+pub(super) const STACK: u16 = 15;
+
+/// The `type` of a `VMStorage` that is no machine location, and tells the VM about the call instead.
+pub(crate) const PLACEHOLDER_STORAGE: i8 = 4;
 
 /// Where an argument or a result travels.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Location(u16);
+pub(crate) struct Location(pub(super) u16);
 
 impl Location {
     pub(crate) fn of_result(kind: BasicType) -> Location {
         Location(if is_float(kind) { XMM0 } else { RAX })
+    }
+
+    /// Decodes the `type` and the `indexOrOffset` of a `VMStorage`. None for the x87 stack and for unusual registers.
+    pub(crate) fn of_storage(kind: i8, index: i32) -> Option<Location> {
+        /// The hardware's numbers for the general registers of a row.
+        const GENERAL: [u16; XMM0 as usize] = [7, 6, 2, 1, 8, 9, 0];
+        let index = u16::try_from(index).ok()?;
+        match kind {
+            0 => GENERAL.iter().position(|&number| number == index).map(|word| Location(word as u16)),
+            1 if index < STACK - XMM0 => Some(Location(XMM0 + index)),
+            3 if index % 8 == 0 => Some(Location(STACK + index / 8)),
+            _ => None,
+        }
+    }
+
+    /// The words that this result register takes in a return buffer, of which only the first matters.
+    pub(crate) fn buffer_words(self) -> usize {
+        if self.0 < XMM0 { 1 } else { 2 }
     }
 
     /// The stack words of a call that has this location among its arguments, at least.

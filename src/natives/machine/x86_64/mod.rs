@@ -1,9 +1,11 @@
 //! The System V ABI of x86-64.
 
 mod call;
+mod callback;
 mod va_list;
 
-pub(crate) use call::{ArgumentPlacer, CallWords, Location};
+pub(crate) use call::{ArgumentPlacer, CallWords, Location, PLACEHOLDER_STORAGE};
+pub(crate) use callback::{Callback, CallbackWords, THUNK_BYTES, ThunkData, thunk_code};
 pub(crate) use va_list::{VaList, variadic};
 
 /// The size of the widest vector that the processor has every integer operation for.

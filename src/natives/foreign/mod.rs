@@ -1,0 +1,98 @@
+//! Foreign functions: the VM's half of `java.lang.foreign.Linker`.
+//!
+//! The class library classifies C types, and names a register or a stack word, a `VMStorage`, for each primitive of a
+//! call. The VM only moves the primitives. It keeps the moves as a table, and generates no code for a signature.
+
+mod downcall;
+mod thunks;
+mod upcall;
+
+use rjvm_classfile::BasicType;
+use rjvm_runtime::{Handle, JavaResult, KnownField, Obj, Ref, Thread, throw};
+
+use crate::builtin::{BuiltinTable, do_nothing};
+use crate::builtins;
+use crate::machine::{Location, PLACEHOLDER_STORAGE};
+
+static STORAGE_TYPE: KnownField<i8> = KnownField::new("jdk/internal/foreign/abi/VMStorage", "type");
+static STORAGE_INDEX: KnownField<i32> = KnownField::new("jdk/internal/foreign/abi/VMStorage", "indexOrOffset");
+static RETURN_TYPE: KnownField<Ref> = KnownField::new("java/lang/invoke/MethodType", "rtype");
+static PARAMETER_TYPES: KnownField<Ref> = KnownField::new("java/lang/invoke/MethodType", "ptypes");
+
+pub(crate) const BUILTINS: BuiltinTable = builtins! {
+    "java/lang/invoke/MethodHandle" {
+        "linkToNative" => downcall::call,
+    }
+    "jdk/internal/foreign/abi/NativeEntryPoint" {
+        "registerNatives" => do_nothing,
+        "makeDowncallStub" => downcall::make,
+        "freeDowncallStub0" => downcall::free,
+    }
+    "jdk/internal/foreign/abi/UpcallLinker" {
+        "registerNatives" => do_nothing,
+        "makeUpcallStub" => upcall::make,
+    }
+    "jdk/internal/foreign/abi/UpcallStubs" {
+        "registerNatives" => do_nothing,
+        "freeUpcallStub0" => upcall::free,
+    }
+};
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsForeignLinkerSupported() -> bool {
+    true
+}
+
+/// What a `VMStorage` means.
+#[derive(Clone, Copy)]
+enum Storage {
+    Machine(Location),
+    /// The address of the function to call.
+    Target,
+    /// The address of the memory for a result that takes several registers.
+    ReturnBuffer,
+    /// The address of the memory for `errno`.
+    CapturedState,
+}
+
+impl Storage {
+    fn decode(storage: Obj) -> Option<Storage> {
+        match (storage.get(&STORAGE_TYPE), storage.get(&STORAGE_INDEX)) {
+            (PLACEHOLDER_STORAGE, index) => {
+                [Storage::Target, Storage::ReturnBuffer, Storage::CapturedState].get(index as usize).copied()
+            }
+            (kind, index) => Location::of_storage(kind, index).map(Storage::Machine),
+        }
+    }
+}
+
+fn elements(array: Option<Obj<'_>>) -> impl Iterator<Item = Obj<'_>> {
+    array.into_iter().flat_map(|array| (0..array.length()).filter_map(move |index| array.element(index)))
+}
+
+/// Decodes a `VMStorage[]`, leaving out its nulls.
+fn storages(t: &mut Thread, array: Option<Handle>) -> JavaResult<Vec<Storage>> {
+    let decoded: Option<Vec<_>> = elements(array.map(|array| array.get(t))).map(Storage::decode).collect();
+    match decoded {
+        Some(storages) => Ok(storages),
+        None => throw!(t, UnsupportedOperationException, "The C calling convention has no such register"),
+    }
+}
+
+/// Like [`storages`], and leaves out the placeholders too.
+fn locations(t: &mut Thread, array: Option<Handle>) -> JavaResult<Vec<Location>> {
+    let machine = |storage| if let Storage::Machine(location) = storage { Some(location) } else { None };
+    Ok(storages(t, array)?.into_iter().filter_map(machine).collect())
+}
+
+/// Each result register, with the index of its word in a return buffer.
+fn buffer_layout(results: &[Location]) -> impl Iterator<Item = (Location, usize)> {
+    results.iter().scan(0, |next, &location| Some((location, std::mem::replace(next, *next + location.buffer_words()))))
+}
+
+/// The parameter types and the result type of a `MethodType`.
+fn signature(method_type: Obj) -> (Vec<BasicType>, BasicType) {
+    let basic_type = |mirror: Obj| mirror.as_class().basic_type();
+    let parameters = elements(method_type.get_ref(&PARAMETER_TYPES)).map(basic_type).collect();
+    (parameters, method_type.get_ref(&RETURN_TYPE).map_or(BasicType::Void, basic_type))
+}

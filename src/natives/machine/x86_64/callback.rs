@@ -1,0 +1,75 @@
+//! C functions made at run time: a thunk loads its own data word and jumps to one shared receiver.
+
+use std::arch::naked_asm;
+use std::ffi::c_void;
+
+use super::call::{Location, STACK};
+
+/// The size of a thunk's code, and of its [`ThunkData`].
+pub(crate) const THUNK_BYTES: usize = size_of::<ThunkData>();
+
+/// What a thunk runs. It is the first field of the object whose address the function gets.
+pub(crate) type Callback = unsafe extern "C" fn(this: *const c_void, words: &mut CallbackWords);
+
+#[repr(C)]
+pub(crate) struct ThunkData {
+    pub(crate) this: *const c_void,
+    receiver: unsafe extern "C" fn(),
+}
+
+impl ThunkData {
+    /// `this` points at a [`Callback`].
+    pub(crate) fn new(this: *const c_void) -> ThunkData {
+        ThunkData { this, receiver }
+    }
+}
+
+/// A thunk whose data lies `distance` bytes after it.
+pub(crate) fn thunk_code(distance: u32) -> [u8; THUNK_BYTES] {
+    let [a, b, c, d] = (distance - 7).to_le_bytes();
+    let [e, f, g, h] = (distance + 8 - 13).to_le_bytes();
+    // mov r10, [rip + this]; jmp [rip + receiver]; int3 ...
+    [0x4c, 0x8b, 0x15, a, b, c, d, 0xff, 0x25, e, f, g, h, 0xcc, 0xcc, 0xcc]
+}
+
+/// The arguments of a call from C, in the order of an outgoing call's row. Results overwrite them.
+#[repr(C)]
+pub(crate) struct CallbackWords {
+    registers: [u64; STACK as usize],
+    stack: *const u64,
+}
+
+impl CallbackWords {
+    /// # Safety
+    /// The caller passed an argument there.
+    pub(crate) unsafe fn argument(&self, Location(word): Location) -> u64 {
+        // SAFETY: by this function's contract.
+        let on_stack = || unsafe { self.stack.add(usize::from(word - STACK)).read() };
+        self.registers.get(usize::from(word)).copied().unwrap_or_else(on_stack)
+    }
+
+    pub(crate) fn set_result(&mut self, Location(word): Location, bits: u64) {
+        self.registers[usize::from(word)] = bits;
+    }
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn receiver() {
+    naked_asm!(
+        ".cfi_startproc",
+        "sub rsp, 136",
+        ".cfi_adjust_cfa_offset 136",
+        "mov [rsp], rdi; mov [rsp + 8], rsi; mov [rsp + 16], rdx; mov [rsp + 24], rcx",
+        "mov [rsp + 32], r8; mov [rsp + 40], r9; mov [rsp + 48], rax",
+        "movq [rsp + 56], xmm0; movq [rsp + 64], xmm1; movq [rsp + 72], xmm2; movq [rsp + 80], xmm3",
+        "movq [rsp + 88], xmm4; movq [rsp + 96], xmm5; movq [rsp + 104], xmm6; movq [rsp + 112], xmm7",
+        "lea rax, [rsp + 144]; mov [rsp + 120], rax",
+        "mov rdi, r10; mov rsi, rsp",
+        "call [r10]",
+        "mov rax, [rsp + 48]; mov rdx, [rsp + 16]; movq xmm0, [rsp + 56]; movq xmm1, [rsp + 64]",
+        "add rsp, 136",
+        ".cfi_adjust_cfa_offset -136",
+        "ret",
+        ".cfi_endproc",
+    )
+}
