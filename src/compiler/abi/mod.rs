@@ -15,6 +15,7 @@ mod class;
 mod code;
 mod entries;
 pub mod frame;
+mod leaf;
 mod method;
 mod site;
 mod thread;
@@ -24,6 +25,7 @@ pub use class::{ClassFlags, ClassHeader, ClassTable, DISPLAY_SIZE, INITIALIZED, 
 pub use code::{BaselineCode, MachineCode, SideTable, Stubs};
 pub(crate) use code::{CallPoint, Relocation};
 pub use entries::{Fault, RuntimeEntries, RuntimeEntry, Upcall};
+pub use leaf::{LeafEffect, LibraryLeaf};
 pub use method::{BranchProfile, MethodData, MethodHeader, NativeFunction};
 pub use site::{Dispatch, Link, ReceiverProfile, Site, SiteState, ValueType};
 pub use thread::{ARGUMENT_SLOTS, REGISTER_ARGUMENTS, Resume, ThreadContext, ThreadPointer, ThreadPrefix};
