@@ -52,7 +52,9 @@ impl Program {
     }
 
     fn header<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
-        self.text.lines().filter_map(move |line| Some(line.strip_prefix("// ")?.strip_prefix(key)?.strip_prefix(':')?.trim()))
+        self.text
+            .lines()
+            .filter_map(move |line| Some(line.strip_prefix("// ")?.strip_prefix(key)?.strip_prefix(':')?.trim()))
     }
 
     fn words<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {

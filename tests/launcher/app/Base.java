@@ -1,0 +1,7 @@
+abstract class Base {
+    abstract String name();
+
+    void main() {
+        System.out.println(name());
+    }
+}
