@@ -138,7 +138,7 @@ impl ClassFile {
 
     /// A constant that consists of two indices.
     #[inline]
-    pub(crate) fn index_pair(&self, index: u16) -> Option<(Tag, u16, u16)> {
+    pub fn index_pair(&self, index: u16) -> Option<(Tag, u16, u16)> {
         let (tag, mut reader) = self.entry(index)?;
         Some((tag, reader.u16().ok()?, reader.u16().ok()?))
     }

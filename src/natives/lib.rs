@@ -19,6 +19,7 @@ mod support;
 mod unsafe_access;
 
 pub use jni::invocation::{java_vm, set_tool_environment};
+pub use lang::signals::set_quit_handler;
 use rjvm_runtime::{Builtin, Method, Natives};
 
 /// Everything that the runtime needs from this crate.

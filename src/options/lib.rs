@@ -30,6 +30,7 @@ pub use error::Error;
 pub use flags::{Flags, Mode};
 pub use jdk::Jdk;
 use machine::Machine;
+pub use machine::is_containerized;
 use vm_options::VmOptions;
 
 /// `java.vm.name`. Start scripts read its second word, and libraries look for the last.

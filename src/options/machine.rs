@@ -13,6 +13,11 @@ pub(crate) struct Machine {
     pub processors: usize,
 }
 
+/// Whether cgroups give the process less than the whole machine.
+pub fn is_containerized() -> bool {
+    Machine::probe(true) != Machine::probe(false)
+}
+
 impl Machine {
     pub fn probe(use_container_limits: bool) -> Machine {
         // A cpuset shows in the affinity mask.

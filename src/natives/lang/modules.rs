@@ -1,0 +1,59 @@
+//! The module graph, which the class library builds and the VM enforces.
+
+use rjvm_runtime::modules::{self, To};
+use rjvm_runtime::{Handle, JavaResult, Thread, throw};
+
+use super::make;
+use crate::export::Utf8String;
+use crate::exports;
+
+fn add_exports(t: &mut Thread, from: Handle, package: &[u8], to: To) -> JavaResult<()> {
+    modules::add_exports(t, from, &make::respell(package, b'.', b'/'), to)
+}
+
+exports!(
+    fn JVM_DefineModule(
+        t: &mut Thread,
+        module: Handle,
+        is_open: bool,
+        version: Option<Utf8String>,
+        location: Option<Utf8String>,
+        packages: Option<Handle>,
+    ) -> JavaResult<()> {
+        let names = packages.into_iter().flat_map(|packages| {
+            let packages = packages.get(t);
+            (0..packages.length()).map(move |index| packages.element(index))
+        });
+        let names = names.map(|name| Some(make::respell(&name?.string_modified_utf8(), b'.', b'/')));
+        let Some(packages) = names.collect() else { throw!(t, IllegalArgumentException, "Bad package name") };
+        modules::define(t, module, is_open, version.as_deref(), location.as_deref(), packages)
+    }
+
+    fn JVM_SetBootLoaderUnnamedModule(t: &mut Thread, module: Handle) -> JavaResult<()> {
+        modules::set_boot_unnamed(t, module)
+    }
+
+    fn JVM_AddReadsModule(t: &mut Thread, from: Handle, to: Option<Handle>) -> JavaResult<()> {
+        modules::add_reads(t, from, to)
+    }
+
+    fn JVM_AddModuleExports(t: &mut Thread, from: Handle, package: Utf8String, to: Handle) -> JavaResult<()> {
+        add_exports(t, from, &package, To::Module(to))
+    }
+
+    fn JVM_AddModuleExportsToAll(t: &mut Thread, from: Handle, package: Utf8String) -> JavaResult<()> {
+        add_exports(t, from, &package, To::All)
+    }
+
+    fn JVM_AddModuleExportsToAllUnnamed(t: &mut Thread, from: Handle, package: Utf8String) -> JavaResult<()> {
+        add_exports(t, from, &package, To::AllUnnamed)
+    }
+
+    fn JVM_GetSystemPackage(t: &mut Thread, package: Utf8String) -> JavaResult<Option<Handle>> {
+        modules::boot_package_source(&package).map(|source| t.new_string(&source)).transpose()
+    }
+
+    fn JVM_GetSystemPackages(t: &mut Thread) -> JavaResult<Handle> {
+        make::strings(t, &modules::boot_packages())
+    }
+);
