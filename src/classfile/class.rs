@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use crate::attributes::{Attributes, Table};
 use crate::reader::{Reader, Truncated};
-use crate::{AccessFlags, FieldInfo, FormatError, FormatErrorKind, MemberInfo, MethodInfo, mutf8, pool};
+use crate::{AccessFlags, FieldInfo, FormatError, FormatErrorKind, MemberInfo, MethodInfo, format, mutf8, pool};
 
 const MAGIC: u32 = 0xCAFE_BABE;
 
@@ -91,7 +91,7 @@ impl ClassFile {
         expected_name: Option<&[u8]>,
         options: ParseOptions,
     ) -> Result<ClassFile, FormatError> {
-        let name = mutf8::to_string(expected_name.unwrap_or(b"<Unknown>"));
+        let name = name_for_errors(expected_name);
         if u32::try_from(bytes.len()).is_err() {
             return Err(FormatError::malformed(format!("Class file {name} is too large")));
         }
@@ -102,7 +102,9 @@ impl ClassFile {
         }
         let version = Version { major, minor };
         version.check(&name, options.enable_preview)?;
-        let pool = pool::index_pool(&mut reader, bytes.len(), &name, |_, _| Ok(()))?;
+        let pool = pool::index_pool(&mut reader, bytes.len(), &name, |tag, contents| {
+            if options.trusted { Ok(()) } else { format::check_constant(tag, contents, major, &name) }
+        })?;
         let body_offset = (bytes.len() - reader.rest().len()) as u32;
         let mut file = ClassFile {
             bytes,
@@ -117,6 +119,9 @@ impl ClassFile {
             attributes_offset: 0,
             bootstrap_offsets: OnceLock::new(),
         };
+        if !options.trusted {
+            format::check(&file, file.reader_at(body_offset), expected_name)?;
+        }
         file.index_body(body_offset)?;
         check_name(expected_name, file.name())?;
         Ok(file)
@@ -215,6 +220,10 @@ impl std::fmt::Debug for ClassFile {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(formatter, "ClassFile({})", mutf8::to_string(self.name()))
     }
+}
+
+pub(crate) fn name_for_errors(expected_name: Option<&[u8]>) -> Cow<'_, str> {
+    mutf8::to_string(expected_name.unwrap_or(b"<Unknown>"))
 }
 
 pub(crate) fn check_name(expected: Option<&[u8]>, actual: &[u8]) -> Result<(), FormatError> {

@@ -47,7 +47,7 @@ impl Row for LineNumber {
 }
 
 /// A variable that lives in `slot` over `start..end`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LocalVariable {
     pub start: Bci,
     pub end: Bci,

@@ -8,7 +8,6 @@ pub enum FormatErrorKind {
     ClassFormat,
     UnsupportedClassVersion,
     NoClassDefFound,
-    IncompatibleClassChange,
 }
 
 impl FormatErrorKind {
@@ -18,7 +17,6 @@ impl FormatErrorKind {
             Self::ClassFormat => "java/lang/ClassFormatError",
             Self::UnsupportedClassVersion => "java/lang/UnsupportedClassVersionError",
             Self::NoClassDefFound => "java/lang/NoClassDefFoundError",
-            Self::IncompatibleClassChange => "java/lang/IncompatibleClassChangeError",
         }
     }
 }

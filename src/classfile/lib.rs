@@ -16,10 +16,13 @@ pub mod descriptor;
 mod error;
 mod flags;
 pub mod flow;
+mod format;
 mod members;
 pub mod mutf8;
+mod null_message;
 mod pool;
 mod reader;
+pub mod verifier;
 
 pub use annotations::VmAnnotations;
 pub use attributes::{
@@ -32,4 +35,5 @@ pub use descriptor::{BasicType, Kind};
 pub use error::{FormatError, FormatErrorKind};
 pub use flags::AccessFlags;
 pub use members::{FieldInfo, MemberInfo, MethodInfo};
+pub use null_message::null_pointer_message;
 pub use pool::{Constant, DynamicRef, MemberRef, ReferenceKind, Tag};

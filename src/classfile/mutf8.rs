@@ -2,21 +2,39 @@
 
 use std::borrow::Cow;
 
+/// The first unit, and how many bytes it takes.
+fn first_unit(bytes: &[u8]) -> Option<(u16, usize)> {
+    let bits = |byte: u8, mask: u8| u16::from(byte & mask);
+    Some(match *bytes {
+        [] => return None,
+        [a @ 0xC0..=0xDF, b @ 0x80..=0xBF, ..] => (bits(a, 0x1F) << 6 | bits(b, 0x3F), 2),
+        [a @ 0xE0..=0xEF, b @ 0x80..=0xBF, c @ 0x80..=0xBF, ..] => {
+            (bits(a, 0x0F) << 12 | bits(b, 0x3F) << 6 | bits(c, 0x3F), 3)
+        }
+        [a, ..] => (a.into(), 1),
+    })
+}
+
 /// The UTF-16 units of a text. A byte that starts no well-formed sequence stands for itself.
 pub fn units(mut bytes: &[u8]) -> impl Iterator<Item = u16> + Clone {
     std::iter::from_fn(move || {
-        let bits = |byte: u8, mask: u8| u16::from(byte & mask);
-        let (unit, length) = match *bytes {
-            [] => return None,
-            [a @ 0xC0..=0xDF, b @ 0x80..=0xBF, ..] => (bits(a, 0x1F) << 6 | bits(b, 0x3F), 2),
-            [a @ 0xE0..=0xEF, b @ 0x80..=0xBF, c @ 0x80..=0xBF, ..] => {
-                (bits(a, 0x0F) << 12 | bits(b, 0x3F) << 6 | bits(c, 0x3F), 3)
-            }
-            [a, ..] => (a.into(), 1),
-        };
+        let (unit, length) = first_unit(bytes)?;
         bytes = &bytes[length..];
         Some(unit)
     })
+}
+
+/// Whether every unit is well formed and, unless `may_be_overlong`, in its shortest form.
+pub fn is_valid(mut bytes: &[u8], may_be_overlong: bool) -> bool {
+    while let Some(start) = bytes.iter().position(|byte| !(1..0x80).contains(byte)) {
+        match first_unit(&bytes[start..]) {
+            Some((unit, length @ 2..)) if may_be_overlong || length == encoded_length(unit) => {
+                bytes = &bytes[start + length..];
+            }
+            _ => return false,
+        }
+    }
+    true
 }
 
 pub fn to_utf16(bytes: &[u8]) -> Vec<u16> {

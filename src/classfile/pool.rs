@@ -39,6 +39,14 @@ numbered! {
     }
 }
 
+impl Tag {
+    /// Whether the constant can be an operand of `ldc` or an argument of a bootstrap method.
+    pub fn is_loadable(self) -> bool {
+        use Tag::*;
+        matches!(self, Integer | Float | Long | Double | Class | String | MethodHandle | MethodType | Dynamic)
+    }
+}
+
 /// A symbolic reference to a field or a method.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MemberRef<'a> {

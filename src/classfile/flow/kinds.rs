@@ -147,7 +147,7 @@ impl FrameKinds {
         let mut solver = Solver { entries: vec![None; block_count], is_stale: vec![false; block_count] };
         let entry = Frame::at_entry(file, method, code);
         let mut caught = entry.clone();
-        if code.handlers().len() > 0 {
+        if !code.handlers().is_empty() {
             caught.apply(file, &Instruction::NullConst);
         }
         solver.merge(0, &entry);
