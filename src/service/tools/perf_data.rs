@@ -1,0 +1,143 @@
+//! The file `/tmp/hsperfdata_USER/PID`, by which `jps` and `jcmd` find the VM and `jstat` reads its counters.
+//!
+//! Readers map the file. The VM rewrites it in place after each collection, from a thread of its own, so a slow disk
+//! holds up nothing. The set of counters never changes, so each stays at its offset.
+
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{LazyLock, OnceLock};
+
+use nix::unistd::{User, geteuid};
+use rjvm_runtime::vm;
+
+use crate::memory::{Pool, Usage};
+
+const HEADER_SIZE: usize = 32;
+const ENTRY_HEADER_SIZE: usize = 20;
+/// Readers expect whole pages.
+const PAGE_SIZE: usize = 4096;
+
+static FILE: OnceLock<(PathBuf, File)> = OnceLock::new();
+static UPDATER: LazyLock<SyncSender<()>> = LazyLock::new(|| {
+    let (sender, requests) = sync_channel(1);
+    _ = std::thread::Builder::new().name("Perf Data".into()).spawn(move || {
+        remove_abandoned_files();
+        requests.iter().for_each(|()| _ = write());
+    });
+    sender
+});
+
+/// Creates the file. A VM that cannot is only invisible to the tools.
+pub fn publish() -> io::Result<()> {
+    let user = User::from_uid(geteuid())?.ok_or(io::ErrorKind::NotFound)?;
+    let folder = Path::new(super::TEMPORARY).join(format!("hsperfdata_{}", user.name));
+    DirBuilder::new().recursive(true).mode(0o755).create(&folder)?;
+    let owner = fs::symlink_metadata(&folder)?;
+    if !owner.is_dir() || owner.uid() != user.uid.as_raw() || owner.mode() & 0o022 != 0 {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    let path = folder.join(std::process::id().to_string());
+    let file = File::options().write(true).create(true).truncate(false).mode(0o600).open(&path)?;
+    // The lock tells other VMs that the file is in use. It fails if a VM in another container has our process id.
+    file.try_lock()?;
+    let (path, _) = FILE.get_or_init(|| (path, file));
+    vm().on_exit(move || _ = fs::remove_file(path));
+    write()
+}
+
+/// Has the counters rewritten soon.
+pub fn update() {
+    if FILE.get().is_some() {
+        _ = UPDATER.try_send(());
+    }
+}
+
+fn write() -> io::Result<()> {
+    FILE.get().map_or(Ok(()), |(_, file)| file.write_all_at(&encode(&counters()), 0))
+}
+
+/// Removes the files of VMs that were killed.
+fn remove_abandoned_files() {
+    let folder = FILE.get().and_then(|(path, _)| fs::read_dir(path.parent()?).ok());
+    for entry in folder.into_iter().flatten().flatten() {
+        let is_running = Path::new("/proc").join(entry.file_name()).exists();
+        if !is_running && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
+            _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// A value, with its unit as the format numbers it.
+enum Counter {
+    Bytes(usize),
+    Nanoseconds(u128),
+    Count(u64),
+    Text(Vec<u8>),
+}
+
+fn counters() -> Vec<(String, Counter)> {
+    let options = &vm().options;
+    let property = |name| Counter::Text(options.property(name).unwrap_or_default().into());
+    let heap = vm().heap.statistics();
+    let mut counters: Vec<(String, _)> = vec![
+        ("sun.rt.javaCommand".into(), property("sun.java.command")),
+        ("java.rt.vmArgs".into(), Counter::Text(options.vm_arguments.join(" ".as_ref()).into_encoded_bytes())),
+        ("java.rt.vmFlags".into(), Counter::Text(Vec::new())),
+        // The first digit says whether tools can attach.
+        ("sun.rt.jvmCapabilities".into(), Counter::Text(format!("{:0<64}", u8::from(super::attach::is_allowed())).into())),
+        ("sun.rt.createVmBeginTime".into(), Counter::Count(crate::start_time_millis())),
+        ("sun.os.hrt.frequency".into(), Counter::Count(1_000_000_000)),
+    ];
+    for name in ["java.home", "java.vm.name", "java.vm.version", "java.vm.vendor", "java.vm.info"] {
+        counters.push((format!("java.property.{name}"), property(name)));
+    }
+    let spaces = [
+        ("generation.0.space.0", Pool::Young.usage()),
+        ("generation.0.space.1", Usage::default()),
+        ("generation.0.space.2", Usage::default()),
+        ("generation.1.space.0", Pool::Old.usage()),
+        ("metaspace", Pool::Metaspace.usage()),
+    ];
+    for (space, usage) in spaces {
+        counters.push((format!("sun.gc.{space}.used"), Counter::Bytes(usage.used)));
+        counters.push((format!("sun.gc.{space}.capacity"), Counter::Bytes(usage.committed)));
+    }
+    // Like ZGC's, these count pauses: collector 0 is the young generation's, and 2 the old one's.
+    for (collector, generation) in [(0, heap.young), (2, heap.old)] {
+        counters.push((format!("sun.gc.collector.{collector}.invocations"), Counter::Count(generation.pauses)));
+        counters.push((format!("sun.gc.collector.{collector}.time"), Counter::Nanoseconds(generation.pause_time.as_nanos())));
+    }
+    counters
+}
+
+fn encode(counters: &[(String, Counter)]) -> Vec<u8> {
+    let word = |value: usize| (value as u32).to_le_bytes();
+    let mut entries = Vec::new();
+    for (name, counter) in counters {
+        let long = |value: u64| value.to_le_bytes().to_vec();
+        // The type, the flags (supported), the unit and the variability.
+        let (data, kind, vector_length) = match counter {
+            Counter::Bytes(value) => (long(*value as u64), [b'J', 1, 2, 3], 0),
+            Counter::Nanoseconds(value) => (long(*value as u64), [b'J', 1, 3, 3], 0),
+            Counter::Count(value) => (long(*value), [b'J', 1, 4, 3], 0),
+            Counter::Text(text) => ([text.as_slice(), &[0]].concat(), [b'B', 1, 5, 1], text.len() + 1),
+        };
+        let data_offset = (ENTRY_HEADER_SIZE + name.len() + 1).next_multiple_of(8);
+        let length = (data_offset + data.len()).next_multiple_of(8);
+        let start = entries.len();
+        entries.extend([word(length), word(ENTRY_HEADER_SIZE), word(vector_length), kind, word(data_offset)].concat());
+        entries.extend(name.as_bytes());
+        entries.resize(start + data_offset, 0);
+        entries.extend(data);
+        entries.resize(start + length, 0);
+    }
+    let used = HEADER_SIZE + entries.len();
+    // The magic; little-endian, version 2.0, ready; the size; no overflow; no time; the entries' place and number.
+    let header = [[0xca, 0xfe, 0xc0, 0xc0], [1, 2, 0, 1], word(used), word(0), word(0), word(0), word(HEADER_SIZE), word(counters.len())];
+    let mut file = [header.concat(), entries].concat();
+    file.resize(used.next_multiple_of(PAGE_SIZE), 0);
+    file
+}
