@@ -52,6 +52,14 @@ super::flags! {
 
     /// The highest tier: 0 is the interpreter, 1 to 3 the baseline compiler, 4 the optimizer.
     "TieredStopAtLevel" => tiered_stop_at_level: u32 = 4, valid 0..=4;
+    /// The calls that a method is interpreted for, before the baseline compiler takes it.
+    "Tier3InvocationThreshold" => baseline_call_threshold: i32 = 100, valid 0..;
+    /// Likewise, the iterations of its loops.
+    "Tier3BackEdgeThreshold" => baseline_loop_threshold: i32 = 1000, valid 0..;
+    /// The limit on generated code, in bytes.
+    "ReservedCodeCacheSize" => reserved_code_cache_size: usize = 240 << 20, valid 2097152..=2147483648;
+    /// Name generated code in `/tmp/perf-PID.map`, for Linux's `perf`.
+    "WritePerfMap" => write_perf_map: bool = false;
     /// Print a line for each method that is compiled.
     "PrintCompilation" => print_compilation: bool = false;
 

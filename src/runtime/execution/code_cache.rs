@@ -1,0 +1,149 @@
+//! The memory that holds generated code.
+//!
+//! The cache is a file in memory, mapped once, to read and execute. Code goes in by writing to the file, so no address
+//! of it is ever writable. It is one reservation, which keeps all code within a near call of the stubs.
+//!
+//! Lookup by pc takes no lock: a table has a pointer to the [`Blob`] for each granule.
+//! Invariant: whoever owns an [`Installed`] drops it only once no frame returns into it and no thread can enter it.
+
+use std::fs::File;
+use std::io;
+use std::ops::{Deref, Range};
+use std::os::unix::fs::FileExt;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+
+use memmap2::{Mmap, MmapOptions, MmapRaw};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use parking_lot::Mutex;
+use rjvm_compiler::abi::{MachineCode, SideTable};
+
+use super::free_ranges::FreeRanges;
+
+/// The unit of allocation. Raising it shrinks the table and wastes more after each method.
+const GRANULE: usize = 128;
+
+/// What a piece of code is, with what it takes to read its frames.
+pub enum CodeKind {
+    /// Code that has no frame of its own, or one that [`Stubs`](rjvm_compiler::abi::Stubs) describes.
+    Stub,
+    Baseline(SideTable),
+}
+
+/// One piece of code in the cache.
+pub struct Blob {
+    pub addresses: Range<usize>,
+    pub kind: CodeKind,
+}
+
+pub struct CodeCache {
+    file: File,
+    memory: Mmap,
+    /// An `AtomicPtr<Blob>` for each granule.
+    table: MmapRaw,
+    /// In granules.
+    free: Mutex<FreeRanges>,
+    used: AtomicUsize,
+}
+
+impl CodeCache {
+    /// Reserves `size` bytes for good. Memory is taken as code arrives.
+    pub fn reserve(size: usize) -> io::Result<&'static CodeCache> {
+        let granules = size / GRANULE;
+        let file = File::from(memfd_create(c"rjvm-code", MFdFlags::MFD_CLOEXEC)?);
+        // SAFETY: the mapping is only executed, never read as Rust data, and only where the file has been written.
+        let memory = unsafe { MmapOptions::new().len(granules * GRANULE).map_exec(&file) }?;
+        let table = MmapOptions::new().len(granules * size_of::<usize>()).no_reserve_swap().map_anon()?.into();
+        let mut free = FreeRanges::default();
+        free.give(0..granules);
+        Ok(Box::leak(Box::new(CodeCache { file, memory, table, free: Mutex::new(free), used: AtomicUsize::new(0) })))
+    }
+
+    /// The bytes that the cache can hold.
+    pub fn capacity(&self) -> usize {
+        self.memory.len()
+    }
+
+    /// The bytes that code takes now.
+    pub fn used(&self) -> usize {
+        self.used.load(Ordering::Relaxed)
+    }
+
+    /// Makes `code` executable, or returns `None` if there is no room.
+    pub fn install(&'static self, code: &MachineCode, kind: CodeKind) -> Option<Installed> {
+        let granules = self.free.lock().take(granules_for(code.size()))?;
+        self.used.fetch_add(granules.len() * GRANULE, Ordering::Relaxed);
+        let offset = granules.start * GRANULE;
+        let start = self.base() + offset;
+        let blob = NonNull::from(Box::leak(Box::new(Blob { addresses: start..start + code.size(), kind })));
+        self.table()[granules].iter().for_each(|entry| entry.store(blob.as_ptr(), Ordering::Release));
+        let installed = Installed { cache: self, blob };
+        let mut bytes = vec![0; code.size()];
+        code.copy_to(&mut bytes, start);
+        self.file.write_all_at(&bytes, offset as u64).ok().map(|()| installed)
+    }
+
+    /// The code that `pc` is in, or is the last return address of.
+    ///
+    /// # Safety
+    /// If `pc` is in the cache, its code stays installed for `'a`, as that of a frame does.
+    #[inline]
+    pub unsafe fn find<'a>(&self, pc: usize) -> Option<&'a Blob> {
+        let entry = self.table().get(pc.wrapping_sub(self.base()) / GRANULE)?;
+        // SAFETY: an entry is null or points at the blob of installed code, which the caller keeps so.
+        unsafe { entry.load(Ordering::Acquire).as_ref() }
+    }
+
+    fn base(&self) -> usize {
+        self.memory.as_ptr() as usize
+    }
+
+    fn table(&self) -> &[AtomicPtr<Blob>] {
+        // SAFETY: the mapping is aligned, starts as null pointers, and is used in no other way.
+        unsafe { std::slice::from_raw_parts(self.table.as_mut_ptr().cast(), self.table.len() / size_of::<usize>()) }
+    }
+}
+
+/// Counts one byte more, since a call at the very end returns to it.
+fn granules_for(size: usize) -> usize {
+    (size + 1).div_ceil(GRANULE)
+}
+
+/// Owns a piece of code. Dropping it frees the memory for other code.
+pub struct Installed {
+    cache: &'static CodeCache,
+    blob: NonNull<Blob>,
+}
+
+// SAFETY: this is a `Box<Blob>` that the table also points at, and a blob is immutable.
+unsafe impl Send for Installed {}
+// SAFETY: as above.
+unsafe impl Sync for Installed {}
+
+impl Installed {
+    /// Gives up the right to free the code, and returns its start.
+    pub fn keep_forever(self) -> usize {
+        std::mem::ManuallyDrop::new(self).addresses.start
+    }
+}
+
+impl Deref for Installed {
+    type Target = Blob;
+
+    fn deref(&self) -> &Blob {
+        // SAFETY: `self` owns the blob.
+        unsafe { self.blob.as_ref() }
+    }
+}
+
+impl Drop for Installed {
+    fn drop(&mut self) {
+        let first = (self.addresses.start - self.cache.base()) / GRANULE;
+        let granules = first..first + granules_for(self.addresses.len());
+        self.cache.table()[granules.clone()].iter().for_each(|entry| entry.store(ptr::null_mut(), Ordering::Release));
+        self.cache.used.fetch_sub(granules.len() * GRANULE, Ordering::Relaxed);
+        self.cache.free.lock().give(granules);
+        // SAFETY: `install` leaked this box, and the table no longer points at it.
+        drop(unsafe { Box::from_raw(self.blob.as_ptr()) });
+    }
+}

@@ -1,0 +1,36 @@
+//! The exceptions that instructions throw by themselves, with HotSpot's messages.
+
+use rjvm_compiler::abi::Fault;
+
+use crate::{Class, JavaResult, Thread, throw};
+
+/// Throws the exception for `fault`.
+///
+/// # Safety
+/// `first` and `second` are the details that [`Fault`] describes.
+pub(super) unsafe fn raise(t: &mut Thread, fault: Fault, first: u64, second: u64) -> JavaResult<()> {
+    // SAFETY: only details that are classes get here, and the frame or its operands keep them loaded.
+    let class = |detail: u64| unsafe { Class::from_address(detail as u32) };
+    match fault {
+        Fault::NullPointer => throw!(t, NullPointerException),
+        Fault::DivisionByZero => throw!(t, ArithmeticException, "/ by zero"),
+        Fault::IndexOutOfBounds => {
+            let (index, length) = (first as i32, second as i32);
+            throw!(t, ArrayIndexOutOfBoundsException, "Index {index} out of bounds for length {length}")
+        }
+        Fault::ClassCast => {
+            let (from, to) = (class(first), class(second));
+            let origins = crate::describe_origins(t, from, to);
+            throw!(t, ClassCastException, "class {from} cannot be cast to class {to} ({origins})")
+        }
+        Fault::ArrayStore => throw!(t, ArrayStoreException, "{}", class(first)),
+        Fault::NotImplemented => {
+            let (class, interface) = (class(first), class(second));
+            throw!(
+                t,
+                IncompatibleClassChangeError,
+                "Class {class} does not implement the requested interface {interface}"
+            )
+        }
+    }
+}

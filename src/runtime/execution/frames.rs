@@ -1,0 +1,241 @@
+//! The frames on a thread's stack, as they lie in memory. [`rjvm_compiler::abi::frame`] draws them.
+//!
+//! A walk follows [`Record`]s from the anchor, and tells a frame's kind from its return address. It passes over the
+//! Rust and C frames between an upcall and the Java frame before it.
+//!
+//! Invariant: a [`Frame`] is used only while that frame is on its stack and its thread is not running Java code above
+//! the walker. Its references are good only if the [watermark](super::watermark) is past it.
+
+use rjvm_classfile::descriptor;
+use rjvm_collector::Slot;
+use rjvm_compiler::abi::frame::{self as layout, Position, Record};
+use rjvm_compiler::abi::{MethodHeader, SideTable};
+
+use super::code_cache::CodeKind;
+use super::prepare::Prepared;
+use super::stubs;
+use crate::{Class, Method, Thread, vm};
+
+#[derive(Clone, Copy)]
+pub enum FrameKind {
+    Interpreted,
+    /// With the code's table and its start.
+    Baseline(&'static SideTable, usize),
+    /// The frame of a native method, or of a builtin.
+    Native,
+    /// Where Rust called Java. It belongs to no method.
+    Upcall,
+}
+
+#[derive(Clone, Copy)]
+pub struct Frame {
+    /// The address of the [`Record`] that leads to this frame. The frame's own words lie above that record.
+    pub record: usize,
+    /// The frame pointer.
+    pub pointer: usize,
+    /// Where the frame continues.
+    pub pc: usize,
+    pub kind: FrameKind,
+}
+
+impl Frame {
+    /// The frame that the record at `record` leads to, or `None` for zero. `real_pc` sees through a replaced return
+    /// address.
+    ///
+    /// # Safety
+    /// `record` is zero, an anchor, or a Java frame's pointer, and the frames from there on stay as they are.
+    #[inline]
+    pub(super) unsafe fn at(record: usize, real_pc: impl FnOnce(usize) -> usize) -> Option<Frame> {
+        // SAFETY: the caller's.
+        let Record { frame: pointer, pc } = *unsafe { (record as *const Record).as_ref() }?;
+        let (pc, stubs) = (real_pc(pc), stubs());
+        let kind = if pc == stubs.native_return {
+            FrameKind::Native
+        } else if pc == stubs.upcall_return {
+            FrameKind::Upcall
+        } else if stubs.interpreter.contains(&pc) {
+            FrameKind::Interpreted
+        } else {
+            // SAFETY: code stays installed while a frame returns into it.
+            match unsafe { vm().execution.code.find(pc) }.map(|blob| (&blob.kind, blob.addresses.start)) {
+                Some((CodeKind::Baseline(table), start)) => FrameKind::Baseline(table, start),
+                Some((CodeKind::Stub, _)) | None => panic!("the frame at {pointer:#x} has a bad pc, {pc:#x}"),
+            }
+        };
+        Some(Frame { record, pointer, pc, kind })
+    }
+
+    /// The address of the record that leads to the next older frame, or zero.
+    #[inline]
+    pub(super) fn next_record(&self) -> usize {
+        match self.kind {
+            FrameKind::Upcall => self.word(layout::UPCALL_ANCHOR) as usize,
+            _ => self.pointer,
+        }
+    }
+
+    /// The word at `offset` from the frame pointer.
+    #[inline]
+    pub fn word(&self, offset: isize) -> u64 {
+        self.slot(offset).bits()
+    }
+
+    #[inline]
+    pub(super) fn slot(&self, offset: isize) -> &Slot {
+        // SAFETY: offsets come from the frame's layout, and by the module's invariant the frame is still there.
+        unsafe { Slot::at(self.pointer.wrapping_add_signed(offset)) }
+    }
+
+    /// The method that was called to make this frame, which is no upcall's.
+    #[inline]
+    pub fn method(&self) -> &'static Method {
+        debug_assert!(!matches!(self.kind, FrameKind::Upcall));
+        // SAFETY: every other kind of frame holds its method there, and keeps its class loaded.
+        unsafe { Method::from_header(self.word(layout::METHOD) as *const MethodHeader) }
+    }
+
+    /// The method of an interpreter or baseline frame.
+    #[inline]
+    pub fn prepared(&self) -> &'static Prepared {
+        self.method().prepared().expect("the frame runs bytecode")
+    }
+
+    /// Where an interpreter or baseline frame has stopped.
+    #[inline]
+    pub fn position(&self) -> Position {
+        match self.kind {
+            // SAFETY: this is an interpreter frame of that method.
+            FrameKind::Interpreted => unsafe { layout::interpreter_position(self.pointer as _, &self.prepared().data) },
+            FrameKind::Baseline(table, start) => table.position(self.pc - start).expect("a frame stops at a call"),
+            FrameKind::Native | FrameKind::Upcall => unreachable!("the frame runs no bytecode"),
+        }
+    }
+
+    /// How many entries the lock stack had when the frame began, if it can have added any.
+    pub fn lock_depth(&self) -> Option<usize> {
+        match self.kind {
+            FrameKind::Interpreted | FrameKind::Baseline(..) => {
+                let may_hold_locks = self.prepared().data.uses_locks && !self.position().is_entering;
+                may_hold_locks.then(|| self.word(layout::LOCK_DEPTH) as usize / size_of::<u64>())
+            }
+            FrameKind::Native | FrameKind::Upcall => None,
+        }
+    }
+
+    /// Visits each word that holds a reference, always in the same order.
+    pub fn for_each_reference(&self, mut visit: impl FnMut(&Slot)) {
+        let mut visit = |offset| visit(self.slot(offset));
+        match self.kind {
+            FrameKind::Interpreted | FrameKind::Baseline(..) => {
+                let (prepared, position) = (self.prepared(), self.position());
+                if prepared.data.is_synchronized {
+                    visit(layout::LOCKED_OBJECT);
+                }
+                if position.is_entering {
+                    return for_each_reference_argument(self.method(), |slot| visit(layout::local(slot)));
+                }
+                let end = usize::from(prepared.data.max_locals) + usize::from(position.depth);
+                prepared.for_each_reference(position.bci, end, |slot| visit(layout::local(slot)));
+            }
+            FrameKind::Native => {
+                let first = layout::native_arguments(self.method().argument_slots());
+                for_each_reference_argument(self.method(), |slot| visit(first + 8 * slot as isize));
+            }
+            FrameKind::Upcall => {}
+        }
+    }
+
+    /// The class that must stay loaded for the frame's sake, unless it never unloads.
+    #[inline]
+    pub fn unloadable_class(&self) -> Option<&'static Class> {
+        match self.kind {
+            FrameKind::Interpreted | FrameKind::Baseline(..) | FrameKind::Native => {
+                Some(self.method().class()).filter(|class| !class.is_permanent())
+            }
+            FrameKind::Upcall => None,
+        }
+    }
+
+    /// Has `t` continue in this interpreter or baseline frame when it leaves the runtime, in the best code there is.
+    /// `bci` is the method's start, a handler or a loop's header.
+    pub(super) fn resume_at(&self, t: &Thread, bci: u16, depth: u16) {
+        let prepared = self.prepared();
+        let pc = prepared.baseline_entry(bci).unwrap_or_else(|| {
+            // SAFETY: both tiers lay their frames out alike, and this one is on the current thread's stack.
+            unsafe { layout::set_interpreter_position(self.pointer as _, &prepared.data, bci, depth) };
+            stubs().interpreter_resume
+        });
+        t.transfer(pc, self.pointer, self.pointer - prepared.data.frame_size as usize);
+    }
+
+    /// Has `t` return from this upcall frame when it leaves the runtime.
+    pub(super) fn leave_upcall(&self, t: &Thread) {
+        t.transfer(self.pc, self.pointer, self.record + size_of::<Record>());
+    }
+}
+
+fn for_each_reference_argument(method: &Method, mut visit: impl FnMut(usize)) {
+    let mut slot = 0;
+    let receiver = (!method.is_static()).then_some(rjvm_classfile::BasicType::Reference);
+    for parameter in receiver.into_iter().chain(descriptor::parameter_types(method.descriptor())) {
+        if parameter.is_reference() {
+            visit(slot);
+        }
+        slot += parameter.slots();
+    }
+}
+
+/// A walk over a thread's frames, the youngest first.
+#[derive(Clone)]
+pub struct Frames<'t> {
+    thread: &'t Thread,
+    record: usize,
+}
+
+impl Iterator for Frames<'_> {
+    type Item = Frame;
+
+    #[inline]
+    fn next(&mut self) -> Option<Frame> {
+        // SAFETY: the walk began at the anchor of a thread that is in the runtime, and stays there while borrowed.
+        let frame = unsafe { Frame::at(self.record, |pc| self.thread.stack.watermark.real_pc(pc)) }?;
+        self.record = frame.next_record();
+        Some(frame)
+    }
+}
+
+impl Thread {
+    /// The frames of this thread, which is the current one or is stopped in a handshake.
+    #[inline]
+    pub fn frames(&self) -> Frames<'_> {
+        Frames { thread: self, record: self.context.anchor.get() }
+    }
+
+    /// The frame that called the runtime.
+    #[inline]
+    pub fn top_frame(&self) -> Frame {
+        self.frames().next().expect("generated code called the runtime")
+    }
+
+    /// Sets where the thread goes in place of returning from the runtime.
+    pub(super) fn transfer(&self, pc: usize, frame: usize, stack: usize) {
+        let resume = &self.context.resume;
+        resume.pc.set(pc);
+        resume.frame.set(frame);
+        resume.stack.set(stack);
+    }
+
+    /// The lock stack, oldest first. An entry's low bit says that it repeats an earlier one.
+    pub(super) fn lock_entries(&self) -> &[Slot] {
+        let (base, top) = (self.context.lock_base.get(), self.context.lock_top.get());
+        // SAFETY: the entries in use lie between the two, and the stack moves only under `&mut Thread`.
+        unsafe { std::slice::from_raw_parts(base.cast(), top.offset_from_unsigned(base)) }
+    }
+
+    /// The objects that the thread has locked from entry `depth` of its lock stack on, once for each time.
+    pub fn locks_from(&self, depth: usize) -> impl DoubleEndedIterator<Item = crate::Obj<'_>> {
+        // SAFETY: the lock stack is healed before the thread runs or is inspected.
+        let object = |entry: &Slot| unsafe { crate::Obj::from_raw(self, entry.bits() & !1) };
+        self.lock_entries().iter().skip(depth).filter_map(object)
+    }
+}

@@ -1,0 +1,137 @@
+//! When a method moves up a tier.
+//!
+//! Generated code counts calls and loop iterations down, and asks [`tier_up`] when a counter runs out. The baseline
+//! compiler is quick, so it runs on the asking thread. Its frames are laid out as the interpreter's, so the asking frame
+//! moves over by a jump, even in the middle of a loop.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rjvm_compiler::abi::MethodData;
+use rjvm_compiler::{Instrumentation, compile_baseline};
+use rjvm_options::{Flags, Mode};
+
+use super::code_cache::{CodeKind, Installed};
+use super::frames::FrameKind;
+use super::prepare::Prepared;
+use super::stubs;
+use super::view::View;
+use crate::{Method, Thread, vm};
+
+/// How far the counters are wound once a method has been compiled. A frame that is still interpreted notices the code
+/// within this many iterations; lowering it makes compiled code ask more often.
+const RECHECK_INTERVAL: i32 = 20_000;
+
+/// The number that HotSpot's tools know profiled, unoptimized code by.
+const BASELINE_LEVEL: u32 = 3;
+
+pub struct Tiering {
+    mode: Mode,
+    call_threshold: i32,
+    loop_threshold: i32,
+    print: bool,
+    /// The methods whose code records classes in their profiles.
+    profiled: Mutex<Vec<&'static Method>>,
+    compilations: AtomicU64,
+    nanoseconds: AtomicU64,
+    has_warned: AtomicBool,
+}
+
+impl Tiering {
+    pub(super) fn new(flags: &Flags) -> Tiering {
+        Tiering {
+            mode: if flags.tiered_stop_at_level == 0 { Mode::Interpreted } else { flags.mode },
+            call_threshold: flags.baseline_call_threshold,
+            loop_threshold: flags.baseline_loop_threshold,
+            print: flags.print_compilation,
+            profiled: Mutex::default(),
+            compilations: AtomicU64::new(0),
+            nanoseconds: AtomicU64::new(0),
+            has_warned: AtomicBool::new(false),
+        }
+    }
+
+    /// The time that all compilations so far have taken.
+    pub fn compilation_time(&self) -> Duration {
+        Duration::from_nanos(self.nanoseconds.load(Relaxed))
+    }
+
+    /// Starts a newly prepared method in its first tier.
+    pub(super) fn admit(&self, method: &'static Method, prepared: &Prepared) {
+        match self.mode {
+            Mode::Interpreted => wind(&prepared.data, i32::MAX, i32::MAX),
+            Mode::Mixed | Mode::Compiled => wind(&prepared.data, self.call_threshold, self.loop_threshold),
+        }
+        method.header.set_code(stubs().interpreter_entry);
+        if self.mode == Mode::Compiled {
+            self.ensure_baseline(method, prepared);
+        }
+    }
+
+    fn ensure_baseline(&self, method: &'static Method, prepared: &Prepared) {
+        prepared.baseline.get_or_init(|| {
+            let started = Instant::now();
+            let compiled = compile_baseline(&method.header, stubs(), &View, Instrumentation { profile: true });
+            let installed = vm().execution.code.install(&compiled.code, CodeKind::Baseline(compiled.table));
+            self.report(method, BASELINE_LEVEL, installed.as_ref(), started.elapsed());
+            wind(&prepared.data, RECHECK_INTERVAL, RECHECK_INTERVAL);
+            installed.inspect(|code| {
+                self.profiled.lock().push(method);
+                method.header.set_code(code.addresses.start);
+            })
+        });
+    }
+
+    /// Accounts for one compilation. `code` is `None` if the cache had no room.
+    pub fn report(&self, method: &Method, level: u32, code: Option<&Installed>, took: Duration) {
+        self.nanoseconds.fetch_add(took.as_nanos() as u64, Relaxed);
+        let Some(code) = code else {
+            if !self.has_warned.swap(true, Relaxed) {
+                eprintln!("rjvm warning: CodeCache is full. Try increasing its size using -XX:ReservedCodeCacheSize=");
+            }
+            return;
+        };
+        vm().execution.name_code(code, &format_args!("{method} [tier {level}]"));
+        let number = self.compilations.fetch_add(1, Relaxed) + 1;
+        if self.print {
+            let (class, name) = (method.class().external_name(), rjvm_classfile::mutf8::to_string(method.name()));
+            let size = method.prepared().map_or(0, |prepared| prepared.code.bytecode().len());
+            let uptime = vm().started.elapsed().as_millis();
+            let line = format!("{uptime:7} {number:4}       {level}       {class}::{name} ({size} bytes)\n");
+            _ = std::io::Write::write_all(&mut std::io::stdout(), line.as_bytes());
+        }
+    }
+
+    /// Drops dead classes, and their methods, from the profiles.
+    pub(super) fn forget(&self, is_dead: impl Fn(u32) -> bool) {
+        let mut survivors = std::mem::take(&mut *self.profiled.lock());
+        survivors.retain(|method| !is_dead(method.header.class));
+        survivors.iter().filter_map(|method| method.header.data()).for_each(|data| data.purge(&is_dead));
+        let mut profiled = self.profiled.lock();
+        survivors.append(&mut profiled);
+        *profiled = survivors;
+    }
+}
+
+fn wind(data: &MethodData, calls: i32, loops: i32) {
+    data.calls_left.store(calls, Relaxed);
+    data.loops_left.store(loops, Relaxed);
+}
+
+/// A counter of the top frame's method has run out.
+pub(super) fn tier_up(t: &mut Thread) {
+    let tiering = &vm().execution.tiering;
+    let frame = t.top_frame();
+    let (method, prepared) = (frame.method(), frame.prepared());
+    if tiering.mode == Mode::Interpreted {
+        return wind(&prepared.data, i32::MAX, i32::MAX);
+    }
+    wind(&prepared.data, RECHECK_INTERVAL, RECHECK_INTERVAL);
+    if let FrameKind::Interpreted = frame.kind {
+        tiering.ensure_baseline(method, prepared);
+        let position = frame.position();
+        frame.resume_at(t, position.bci, position.depth);
+    }
+}

@@ -1,0 +1,32 @@
+//! The VM as the baseline compiler and the intrinsics see it.
+
+use rjvm_compiler::abi::{KnownField, MethodHeader, Site, VmView};
+
+use super::link;
+use crate::{Class, Method, vm};
+
+pub struct View;
+
+impl VmView for View {
+    fn field_offset(&self, field: KnownField) -> Option<u32> {
+        let (class, name) = field.names();
+        let field = vm().boot_loader.find_loaded(class.as_bytes())?.field_named(name.as_bytes())?;
+        Some(field.offset() as u32)
+    }
+
+    fn try_link(&self, method: &MethodHeader, site: &Site) {
+        // SAFETY: every header is the start of a method, and this one is being compiled.
+        link::try_link(unsafe { Method::from_header(method) }, site);
+    }
+
+    fn outlives(&self, class: u32, method: &MethodHeader) -> bool {
+        // SAFETY: the class comes from a profile, and is freed only after a safepoint that follows its removal.
+        class == method.class || unsafe { Class::from_address(class) }.is_permanent()
+    }
+
+    fn select(&self, receiver_class: u32, resolved: &MethodHeader) -> Option<&MethodHeader> {
+        // SAFETY: as above, for both.
+        let (class, resolved) = unsafe { (Class::from_address(receiver_class), Method::from_header(resolved)) };
+        class.try_select(resolved).map(|selected| &selected.header)
+    }
+}
