@@ -89,15 +89,11 @@ pub fn length(t: &mut Thread, array: Handle) -> JavaResult<i32> {
 
 /// An array of `element` with one dimension for each of `lengths`.
 pub fn new_array(t: &mut Thread, element: &'static Class, lengths: &[i32]) -> JavaResult<Handle> {
-    if !(1..=MAX_DIMENSIONS).contains(&lengths.len()) {
-        throw!(t, IllegalArgumentException, "Wrong number of dimensions");
-    }
     if let Some(negative) = lengths.iter().find(|&&length| length < 0) {
         throw!(t, NegativeArraySizeException, "{negative}");
     }
-    if element.primitive() == Some(BasicType::Void)
-        || descriptor::dimensions(element.name()) + lengths.len() > MAX_DIMENSIONS
-    {
+    let dimensions = descriptor::dimensions(element.name()) + lengths.len();
+    if lengths.is_empty() || dimensions > MAX_DIMENSIONS || element.primitive() == Some(BasicType::Void) {
         throw!(t, IllegalArgumentException);
     }
     let class = lengths.iter().try_fold(element, |class, _| class.array_class(t))?;

@@ -54,7 +54,7 @@ fn call(
     let types = parameter_types(t, method)?;
     let count = arguments.map_or(0, |arguments| arguments.get(t).length());
     if count != types.len() {
-        throw!(t, IllegalArgumentException, "wrong number of arguments: {count} expected: {}", types.len());
+        throw!(t, IllegalArgumentException, "wrong number of arguments");
     }
     let mut values: Vec<Value> = receiver.map(Value::from).into_iter().collect();
     for (index, class) in types.into_iter().enumerate() {
@@ -89,10 +89,7 @@ exports!(
                 let selected = class.select(t, declared).map_err(|_| wrap_pending(t))?;
                 call(t, selected, receiver, arguments)
             }
-            Some(class) => {
-                let (class, holder) = (class.external_name(), declared.class().external_name());
-                throw!(t, IllegalArgumentException, "object of type {class} is not an instance of {holder}")
-            }
+            Some(_) => throw!(t, IllegalArgumentException, "object is not an instance of declaring class"),
         }?;
         boxed(t, declared.return_type(), result)
     }
