@@ -75,8 +75,8 @@ exports!(
     ) -> JavaResult<&'static Class> {
         // SAFETY: libjava passes a buffer of that length.
         let bytes = unsafe { copy_class_file(start, length) };
-        let (name, source) = (name.map(CStr::to_bytes), source.map(CStr::to_string_lossy));
-        let definition = Definition { name, bytes, protection_domain, source: source.as_deref(), hidden: None };
+        let (name, source) = (name.map(CStr::to_bytes), source.map(CStr::to_bytes));
+        let definition = Definition { name, bytes, protection_domain, source, hidden: None };
         Loader::of(t, loader).define(t, definition)
     }
 
@@ -99,12 +99,10 @@ exports!(
             // SAFETY: libjava passes a buffer of that length.
             bytes: unsafe { copy_class_file(start, length) },
             protection_domain,
-            source: Some(&lookup.external_name()),
+            source: Some(&lookup.binary_name()),
             hidden: has(HIDDEN).then_some(hidden),
         };
         let class = lookup.loader().define(t, definition)?;
-        // Nothing else keeps a hidden class loaded.
-        class.mirror(t).handle();
         if !class.same_package(lookup) && (!has(HIDDEN) || has(NESTMATE)) {
             throw!(t, IllegalArgumentException, "Lookup class and defined class are in different packages");
         }

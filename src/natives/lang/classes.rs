@@ -22,8 +22,7 @@ pub fn is_assignable_from(t: &mut Thread, arguments: Arguments) -> JavaResult<Va
 
 pub fn superclass(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     let class = class_argument(t, arguments, 0)?;
-    let superclass =
-        if class.is_array() { OBJECT.get() } else { class.super_class().filter(|_| !class.is_interface()) };
+    let superclass = class.super_class().filter(|_| !class.is_interface());
     Ok(superclass.and_then(|superclass| make::mirror(t, superclass)).into())
 }
 
@@ -51,7 +50,7 @@ fn member_rows(class: &'static Class) -> impl Iterator<Item = InnerClass> {
 /// Whether a class constant of `holder` is `class`. Names are compared first, so that no other class is loaded.
 fn denotes(t: &mut Thread, holder: &'static Class, index: u16, class: &'static Class) -> JavaResult<bool> {
     let names_match = holder.file().and_then(|file| file.class_name(index)) == class.file().map(ClassFile::name);
-    Ok(names_match && std::ptr::eq(holder.resolve_class(t, index)?, class))
+    Ok(names_match && holder.resolve_class(t, index)? == class)
 }
 
 fn declaring_class(t: &mut Thread, class: &'static Class) -> JavaResult<Option<&'static Class>> {
@@ -63,7 +62,6 @@ fn declaring_class(t: &mut Thread, class: &'static Class) -> JavaResult<Option<&
             return Ok(Some(outer));
         }
     }
-    let (outer, class) = (outer.external_name(), class.external_name());
     throw!(t, IncompatibleClassChangeError, "{outer} and {class} disagree on InnerClasses attribute")
 }
 
@@ -164,14 +162,14 @@ exports!(
     }
 
     fn JVM_AreNestMates(t: &mut Thread, one: &'static Class, other: &'static Class) -> JavaResult<bool> {
-        Ok(std::ptr::eq(one.nest_host(t)?, other.nest_host(t)?))
+        Ok(one.nest_host(t)? == other.nest_host(t)?)
     }
 
     fn JVM_GetNestMembers(t: &mut Thread, class: &'static Class) -> JavaResult<Handle> {
         let host = class.nest_host(t)?;
         let mut nest = vec![host];
         for member in loadable(t, host, host.file().into_iter().flat_map(ClassFile::nest_members))? {
-            if std::ptr::eq(member.nest_host(t)?, host) {
+            if member.nest_host(t)? == host {
                 nest.push(member);
             }
         }

@@ -1,5 +1,6 @@
 //! The module graph, which the class library builds and the VM enforces.
 
+use rjvm_classfile::mutf8;
 use rjvm_runtime::modules::{self, To};
 use rjvm_runtime::{Handle, JavaResult, Thread, throw};
 
@@ -8,7 +9,8 @@ use crate::export::Utf8String;
 use crate::exports;
 
 fn add_exports(t: &mut Thread, from: Handle, package: &[u8], to: To) -> JavaResult<()> {
-    modules::add_exports(t, from, &make::respell(package, b'.', b'/'), to)
+    modules::add_exports(t, from, &make::respell(package, b'.', b'/'), to);
+    Ok(())
 }
 
 exports!(
@@ -26,7 +28,8 @@ exports!(
         });
         let names = names.map(|name| Some(make::respell(&name?.string_modified_utf8(), b'.', b'/')));
         let Some(packages) = names.collect() else { throw!(t, IllegalArgumentException, "Bad package name") };
-        modules::define(t, module, is_open, version.as_deref(), location.as_deref(), packages)
+        let text = |text: Option<Utf8String>| text.map(|text| mutf8::to_string(&text).into_owned());
+        modules::define(t, module, is_open, text(version), text(location), packages)
     }
 
     fn JVM_SetBootLoaderUnnamedModule(t: &mut Thread, module: Handle) -> JavaResult<()> {
@@ -34,7 +37,8 @@ exports!(
     }
 
     fn JVM_AddReadsModule(t: &mut Thread, from: Handle, to: Option<Handle>) -> JavaResult<()> {
-        modules::add_reads(t, from, to)
+        modules::add_reads(t, from, to);
+        Ok(())
     }
 
     fn JVM_AddModuleExports(t: &mut Thread, from: Handle, package: Utf8String, to: Handle) -> JavaResult<()> {
@@ -50,7 +54,7 @@ exports!(
     }
 
     fn JVM_GetSystemPackage(t: &mut Thread, package: Utf8String) -> JavaResult<Option<Handle>> {
-        modules::boot_package_source(&package).map(|source| t.new_string(&source)).transpose()
+        make::string(t, modules::boot_package_source(&package).as_deref())
     }
 
     fn JVM_GetSystemPackages(t: &mut Thread) -> JavaResult<Handle> {

@@ -16,7 +16,7 @@ pub fn clone(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     let class = arguments.this().class(t);
     // The collector must never meet a reference that it did not see constructed.
     if !class.is_array() && (!class.is_subtype_of(CLONEABLE.load(t)?) || class.is_subtype_of(REFERENCE.load(t)?)) {
-        throw!(t, CloneNotSupportedException, "{}", class.external_name());
+        throw!(t, CloneNotSupportedException, "{class}");
     }
     t.clone_object(arguments.this()).map(Into::into)
 }

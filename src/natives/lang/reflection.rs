@@ -98,7 +98,7 @@ fn file_of(holder: &'static Class) -> &'static ClassFile {
 }
 
 fn info_of(method: &'static Method) -> &'static rjvm_classfile::MethodInfo {
-    &file_of(method.class()).methods()[method.index()]
+    method.info().expect("reflection shows no synthetic method")
 }
 
 fn attributes_of(member: Member) -> Attributes<'static> {

@@ -106,7 +106,7 @@ fn dispatch(t: &mut Thread, signal: c_int) {
         _ = DISPATCH.call(t, &[signal.into()]);
     }
     if let Some(exception) = t.take_pending() {
-        let class = exception.class(t).external_name();
+        let class = exception.class(t);
         eprintln!("rjvm: warning: {class} occurred dispatching signal {signal} to its handler");
     }
 }

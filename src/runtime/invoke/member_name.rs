@@ -74,13 +74,8 @@ impl Reference<'_> {
             (_, true) => throw!(t, IncompatibleClassChangeError, "Expected instance not static method '{method}'"),
             (_, false) => {}
         }
-        if method.is_constructor() && !std::ptr::eq(method.class(), class) {
-            let (class, descriptor) =
-                (class.external_name(), rjvm_classfile::descriptor::external_parameters(descriptor));
-            throw!(t, NoSuchMethodError, "{class}: method 'void <init>({descriptor})' not found");
-        }
         Ok(Member::Method(match (kind, caller) {
-            (InvokeSpecial, Some(caller)) if !method.is_constructor() => {
+            (InvokeSpecial, Some(caller)) => {
                 Class::special_target(t, caller, class, method)?
             }
             _ => method,

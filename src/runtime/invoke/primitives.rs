@@ -30,7 +30,7 @@ pub fn primitive_method(declared: &'static Method, descriptor: &[u8]) -> Option<
 fn synthesize(class: &'static Class, name: &'static [u8], descriptor: &[u8], is_static: bool) -> &'static Method {
     let mut flags = AccessFlags::NATIVE | AccessFlags::FINAL | AccessFlags::SYNTHETIC;
     flags.set(AccessFlags::STATIC, is_static);
-    Method::synthetic(class, name, descriptor.to_vec().leak(), flags.bits())
+    Method::synthetic(class, name, descriptor, flags.bits())
 }
 
 fn erase(descriptor: &[u8]) -> Vec<u8> {

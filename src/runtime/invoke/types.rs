@@ -22,10 +22,7 @@ pub fn class_array(t: &mut Thread, classes: &[&'static Class]) -> JavaResult<Han
 /// The type that a field descriptor in `caller` names, which `caller` must have access to.
 pub(super) fn accessible_type(t: &mut Thread, caller: &'static Class, descriptor: &[u8]) -> JavaResult<&'static Class> {
     let class = caller.loader().load_type(t, descriptor)?;
-    if class.primitive().is_none() {
-        check_class_access(t, caller, class)?;
-    }
-    Ok(class)
+    check_class_access(t, caller, class).map(|()| class)
 }
 
 /// The `MethodType` for a method descriptor in `caller`, or the `Class` for a field descriptor.
@@ -43,11 +40,10 @@ pub(super) fn type_object(t: &mut Thread, caller: &'static Class, descriptor: &[
 
 /// The descriptor that a `MethodType`, a `Class` or a descriptor `String` stands for.
 pub(super) fn descriptor_of(type_object: Obj) -> Vec<u8> {
-    let is = |class: Option<&Class>| class.is_some_and(|class| std::ptr::eq(class, type_object.class()));
-    if is(CLASS.get()) {
+    if CLASS.is(type_object.class()) {
         return type_object.as_class().descriptor();
     }
-    if is(STRING.get()) {
+    if STRING.is(type_object.class()) {
         return type_object.string_modified_utf8();
     }
     let part = |mirror: Option<Obj>| mirror.expect("a MethodType holds no null").as_class().descriptor();
