@@ -6,7 +6,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::{Access, Generation, Immovable, Mutator, Obj};
+use crate::{Access, Generation, Immovable, Mutator, Obj, Slot};
 
 /// Object layout, roots and callbacks.
 pub trait Binding: Sync {
@@ -81,6 +81,22 @@ pub struct Shape<'b> {
     pub weak: Option<Weak>,
     /// What keeps the object's class loaded. `None` for a class that never unloads.
     pub class: Option<Immovable>,
+}
+
+impl Shape<'_> {
+    /// Shows `visit` the offset of each strong slot.
+    #[inline(always)]
+    pub(crate) fn for_each_strong(&self, mut visit: impl FnMut(usize)) {
+        self.offsets.iter().for_each(|&offset| visit(offset as usize));
+        self.range.clone().step_by(size_of::<Slot>()).for_each(visit);
+    }
+
+    /// Shows `visit` the offset of each slot, the referent's included.
+    #[inline(always)]
+    pub(crate) fn for_each_slot(&self, mut visit: impl FnMut(usize)) {
+        self.for_each_strong(&mut visit);
+        self.weak.iter().for_each(|weak| visit(weak.offset as usize));
+    }
 }
 
 /// The referent slot of a reference object.

@@ -17,7 +17,8 @@ pub struct Config {
     pub max_young_size: Option<usize>,
     /// The processors that the process may use, after any quota.
     pub cpus: usize,
-    /// The most threads that work at once, for both generations together. By default a quarter of `cpus`.
+    /// The most threads that work at once, for both generations together. By default a quarter of `cpus`, and all of
+    /// them while a mutator waits for memory.
     pub workers: Option<usize>,
     /// The longest time between two cycles of each generation.
     pub collection_interval: Option<Duration>,
@@ -75,6 +76,7 @@ pub struct OutOfMemory;
 
 /// One of the two generations.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[repr(u8)]
 pub enum Generation {
     Young,
     Old,
@@ -88,6 +90,12 @@ impl Cause {
     pub const SYSTEM_GC: Self = Self("System.gc()");
     pub const METADATA: Self = Self("Metadata GC Threshold");
     pub const DIAGNOSTIC_COMMAND: Self = Self("Diagnostic Command");
+    pub(crate) const ALLOCATION_RATE: Self = Self("Allocation Rate");
+    pub(crate) const ALLOCATION_STALL: Self = Self("Allocation Stall");
+    pub(crate) const HIGH_USAGE: Self = Self("High Usage");
+    pub(crate) const PROACTIVE: Self = Self("Proactive");
+    pub(crate) const TIMER: Self = Self("Timer");
+    pub(crate) const WARMUP: Self = Self("Warmup");
 }
 
 /// A snapshot of the heap's figures. Sizes are in bytes.

@@ -5,14 +5,51 @@
 //!
 //! Invariant: every reference that a running thread holds is good. An [`Obj`] is such a reference, and borrows the
 //! thread's [`Access`]. Whatever can reach a safepoint takes `&mut Mutator`, so no `Obj` lives across one.
-#![allow(unused)]
+//!
+//! Inside the crate an object is named by its *offset* in the heap, which is the same in every view.
 
-mod api;
+/// Writes a line to the binding's log, if it wants these tags.
+macro_rules! log {
+    ($heap:expr, $tags:literal, $($line:tt)*) => {
+        if $heap.binding.log_enabled($tags, $crate::Level::Info) {
+            $heap.binding.log($tags, $crate::Level::Info, format_args!($($line)*));
+        }
+    };
+}
+
+mod allocate;
+mod barrier;
 mod binding;
 mod config;
+mod cycle;
+mod generation;
+mod globals;
+mod heap;
+mod immovable;
+mod memory;
 mod object;
+mod page;
+mod protocol;
+mod remembered;
+mod sync;
+mod threads;
+mod weak;
+mod world;
+#[cfg(target_arch = "x86_64")]
+mod x86_64;
 
-pub use api::*;
+pub use allocate::MAX_SMALL_SIZE;
+pub use barrier::{Access, load_slow, remember_slow};
 pub use binding::{Binding, Level, Shape, Strength, Weak};
 pub use config::{Cause, Config, Generation, GenerationStatistics, HeapError, OutOfMemory, Statistics};
+pub use globals::{Global, WeakGlobal};
+pub use heap::Heap;
 pub use object::{Immovable, Obj, Slot};
+pub use threads::{Mutator, MutatorRef};
+pub use weak::load_weak_slow;
+pub use world::World;
+#[cfg(target_arch = "x86_64")]
+use x86_64::prefetch;
+
+#[cfg(not(target_arch = "x86_64"))]
+fn prefetch(_address: usize) {}

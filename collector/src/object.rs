@@ -105,6 +105,10 @@ impl Immovable {
         NonZeroU64::new(address as u64).map(Self)
     }
 
+    pub(crate) fn new(address: u64) -> Self {
+        Self(NonZeroU64::new(address).expect("the permanent view has color bits"))
+    }
+
     /// The object's first byte. Its fields may be read and written here, references with the usual barriers.
     #[inline(always)]
     pub fn address(self) -> usize {

@@ -1,0 +1,247 @@
+//! What the driver does next.
+//!
+//! There is no polling thread. The [`Forecast`] is consulted whenever a mutator takes a page, so a burst is noticed
+//! within one page of its start. Stalled mutators, explicit requests and the timers are the other sources of orders.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::driver::Driver;
+use super::forecast::{Forecast, Usage};
+use super::select::Selection;
+use crate::Generation::{self, Old, Young};
+use crate::memory::{Effort, REGION};
+use crate::{Cause, Config, Heap, Mutator};
+
+/// The longest that pacing holds a thread for one TLAB.
+const MAX_PACE: Duration = Duration::from_micros(40);
+/// Mutators are paced within the last such part of the heap.
+const PACED_PART: usize = 64;
+
+pub enum Order {
+    Minor(Cause),
+    Major(Cause),
+    Full(Cause, Effort),
+}
+
+struct Orders {
+    young: Option<Cause>,
+    major: Option<Cause>,
+    full: Option<Cause>,
+    fulls_started: u64,
+    fulls_ended: u64,
+    has_driver: bool,
+    forecast: Forecast,
+}
+
+pub struct Director {
+    orders: Mutex<Orders>,
+    ordered: Condvar,
+    full_ended: Condvar,
+    /// These two are written under the lock.
+    is_young_ordered: AtomicBool,
+    is_young_running: AtomicBool,
+    soft_max: AtomicUsize,
+}
+
+impl Director {
+    pub fn new(config: &Config) -> Self {
+        let forecast = Forecast::new(config, Instant::now());
+        let orders = Orders {
+            young: None,
+            major: None,
+            full: None,
+            fulls_started: 0,
+            fulls_ended: 0,
+            has_driver: false,
+            forecast,
+        };
+        Self {
+            orders: Mutex::new(orders),
+            ordered: Condvar::new(),
+            full_ended: Condvar::new(),
+            is_young_ordered: AtomicBool::new(false),
+            is_young_running: AtomicBool::new(false),
+            soft_max: AtomicUsize::new(config.soft_max_size.unwrap_or(config.max_size)),
+        }
+    }
+}
+
+/// Requests.
+impl Heap {
+    /// Changes the size that the collector tries to stay under.
+    pub fn set_soft_max_size(&self, size: usize) {
+        self.director.soft_max.store(size, Relaxed);
+    }
+
+    pub(crate) fn soft_max_size(&self) -> usize {
+        self.director.soft_max.load(Relaxed).clamp(REGION, self.config.max_size)
+    }
+
+    /// Runs a full collection that starts after this call, and waits for it.
+    pub fn collect(&self, caller: Option<&mut Mutator>, cause: Cause) {
+        Mutator::aside(caller, || {
+            let mut orders = self.director.orders.lock();
+            let wanted = orders.fulls_started + 1;
+            orders.full = Some(cause);
+            self.notify_driver(&mut orders);
+            self.director.full_ended.wait_while(&mut orders, |orders| orders.fulls_ended < wanted);
+        });
+    }
+
+    /// Asks for an old cycle, and returns at once.
+    pub fn request_old_cycle(&self, cause: Cause) {
+        let mut orders = self.director.orders.lock();
+        orders.major = Some(cause);
+        self.notify_driver(&mut orders);
+    }
+
+    /// Asks for a young cycle, and returns at once.
+    pub fn request_young_cycle(&self, cause: Cause) {
+        self.order_young(&mut self.director.orders.lock(), cause);
+    }
+
+    fn order_young(&self, orders: &mut Orders, cause: Cause) {
+        orders.young = Some(cause);
+        self.director.is_young_ordered.store(true, Relaxed);
+        self.notify_driver(orders);
+    }
+
+    /// Has the driver look for work.
+    pub(crate) fn wake_driver(&self) {
+        self.notify_driver(&mut self.director.orders.lock());
+    }
+
+    fn notify_driver(&self, orders: &mut Orders) {
+        self.start_driver(orders);
+        assert!(orders.has_driver, "the system has no thread for the collector");
+        self.director.ordered.notify_one();
+    }
+
+    fn start_driver(&self, orders: &mut Orders) {
+        orders.has_driver = orders.has_driver || self.spawn("ZDriver", Driver::run);
+    }
+
+    /// A mutator has taken `bytes` for a page.
+    pub(crate) fn note_allocation(&self, bytes: usize) {
+        let (mut orders, usage) = (self.director.orders.lock(), self.usage());
+        orders.forecast.allocated(bytes, Instant::now());
+        // Early, while the system is sure to have a thread to give.
+        if usage.used > REGION {
+            self.start_driver(&mut orders);
+        }
+        if orders.young.is_none()
+            && !self.director.is_young_running.load(Relaxed)
+            && let Some(cause) = orders.forecast.young_cause(usage)
+        {
+            self.order_young(&mut orders, cause);
+        }
+    }
+
+    fn usage(&self) -> Usage {
+        let used = self.supply.used();
+        let limit = self.soft_max_size().min(used + self.supply.available());
+        Usage { used, old: self.generation(Old).used.load(Relaxed), limit }
+    }
+
+    /// Whether memory is so short that the cycle matters more than the mutators' share of the cores.
+    pub(super) fn is_pressed(&self) -> bool {
+        self.supply.is_stalled() || self.supply.available() < self.config.max_size / 8
+    }
+
+    /// How long a mutator waits before it takes a TLAB: the longer, the less is left for the running young cycle.
+    #[inline]
+    pub(crate) fn pacing_delay(&self) -> Option<Duration> {
+        let zone = self.config.max_size / PACED_PART;
+        let depth =
+            self.director.is_young_running.load(Relaxed).then(|| zone.checked_sub(self.supply.available()))??;
+        Some(MAX_PACE.mul_f64(depth as f64 / zone as f64))
+    }
+}
+
+/// The driver's side.
+impl Heap {
+    /// Waits for the next collection. The timers are those of the collection interval.
+    pub(super) fn await_order(&self, young_timer: Option<Instant>, old_timer: Option<Instant>, idle: Instant) -> Order {
+        let mut orders = self.director.orders.lock();
+        loop {
+            let (now, usage, stall) = (Instant::now(), self.usage(), self.supply.needed_effort());
+            // Garbage in a quiet heap would keep its memory from ever being given back.
+            let proactive = self.config.uncommit_delay.filter(|_| orders.forecast.may_hold_garbage(usage));
+            let proactive = proactive.and_then(|delay| idle.checked_add(delay.max(Duration::from_secs(1))));
+            let rings = |timer: Option<Instant>, cause| timer.filter(|&timer| timer <= now).map(|_| cause);
+            let is_last_try = stall == Some(Effort::Last);
+            if let Some(cause) = orders.full.take().or(is_last_try.then_some(Cause::ALLOCATION_STALL)) {
+                orders.fulls_started += 1;
+                orders.major = None;
+                return Order::Full(cause, if is_last_try { Effort::Last } else { Effort::Major });
+            }
+            let stalled = (stall == Some(Effort::Major)).then_some(Cause::ALLOCATION_STALL);
+            let timed = rings(old_timer, Cause::TIMER).or(rings(proactive, Cause::PROACTIVE));
+            if let Some(cause) = orders.major.take().or(stalled).or(timed) {
+                return Order::Major(cause);
+            }
+            if let Some(cause) = self.young_order(&orders, young_timer) {
+                return if orders.forecast.is_old_due(usage) { Order::Major(cause) } else { Order::Minor(cause) };
+            }
+            self.sleep(&mut orders, [young_timer, old_timer, proactive].into_iter().flatten().min());
+        }
+    }
+
+    fn sleep(&self, orders: &mut MutexGuard<'_, Orders>, until: Option<Instant>) {
+        // Allocation alone can make a proactive cycle worthwhile, and wakes nobody.
+        let recheck = self.config.uncommit_delay.map(|delay| delay.max(Duration::from_secs(1)));
+        match until.or(recheck.and_then(|delay| Instant::now().checked_add(delay))) {
+            Some(until) => drop(self.director.ordered.wait_until(orders, until)),
+            None => self.director.ordered.wait(orders),
+        }
+    }
+
+    fn young_order(&self, orders: &Orders, timer: Option<Instant>) -> Option<Cause> {
+        let stalled = self.needs_young_for_stall().then_some(Cause::ALLOCATION_STALL);
+        orders.young.or(stalled).or(timer.filter(|&timer| timer <= Instant::now()).map(|_| Cause::TIMER))
+    }
+
+    fn needs_young_for_stall(&self) -> bool {
+        self.supply.is_stalled() && self.supply.needed_effort() == Some(Effort::Young)
+    }
+
+    pub(super) fn due_young_cause(&self, timer: Option<Instant>) -> Option<Cause> {
+        self.young_order(&self.director.orders.lock(), timer)
+    }
+
+    /// A quick test for [`due_young_cause`](Self::due_young_cause).
+    pub(super) fn is_young_due(&self, timer: Option<Instant>, now: Instant) -> bool {
+        self.director.is_young_ordered.load(Relaxed)
+            || timer.is_some_and(|timer| timer <= now)
+            || self.needs_young_for_stall()
+    }
+
+    pub(super) fn note_cycle_start(&self, generation: Generation) {
+        let mut orders = self.director.orders.lock();
+        if generation == Young {
+            orders.young = None;
+            self.director.is_young_ordered.store(false, Relaxed);
+            self.director.is_young_running.store(true, Relaxed);
+        }
+        orders.forecast.cycle_started(generation, Instant::now());
+    }
+
+    pub(super) fn note_cycle_end(&self, generation: Generation, time: Duration, selection: &Selection) {
+        let mut orders = self.director.orders.lock();
+        orders.forecast.cycle_ended(generation, time, selection, self.usage());
+        self.director.is_young_running.store(false, Relaxed);
+        let state = self.generation(generation);
+        let mut totals = state.totals.lock();
+        totals.cycles += 1;
+        totals.cycle_time += time;
+        totals.used_after_last_cycle = state.used.load(Relaxed);
+    }
+
+    pub(super) fn note_full_collection(&self) {
+        self.director.orders.lock().fulls_ended += 1;
+        self.director.full_ended.notify_all();
+    }
+}

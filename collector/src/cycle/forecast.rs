@@ -1,0 +1,218 @@
+//! The rules that start cycles, over what has been measured. Pure arithmetic: the caller brings the clock.
+//!
+//! Two aims pull against each other. A cycle must start early enough to end before memory does, even if the worst
+//! recent burst comes again. And while there is room, the heap should be no larger than keeps the collector cheap.
+
+use std::time::{Duration, Instant};
+
+use super::select::Selection;
+use crate::{Cause, Config, Generation};
+
+const MB: f64 = (1 << 20) as f64;
+/// The shortest time over which an allocation rate is measured, in seconds.
+const WINDOW: f64 = 0.02;
+/// The time in which a burst is half forgotten, in seconds.
+const BURST_MEMORY: f64 = 10.0;
+/// How much longer than expected a cycle may take without a stall.
+const SAFETY: f64 = 1.5;
+/// The share of the heap that is kept free beyond that.
+const MARGIN: f64 = 0.05;
+/// Until this many young cycles have been timed, each starts at a further such share of the heap.
+const WARMUP_CYCLES: u32 = 3;
+const WARMUP_STEP: f64 = 0.15;
+/// Eden grows until young cycles take about this share of the time.
+const YOUNG_DUTY: f64 = 0.08;
+/// Eden's least size, and what it may grow to whatever the live set.
+const EDEN: std::ops::Range<f64> = 24.0 * MB..192.0 * MB;
+/// The old generation may always grow by this much between its cycles, if there is room.
+const OLD_GROWTH: f64 = 48.0 * MB;
+
+/// Bytes in use, and the most that should be.
+#[derive(Clone, Copy)]
+pub struct Usage {
+    pub used: usize,
+    pub old: usize,
+    pub limit: usize,
+}
+
+/// Sizes are in bytes and times in seconds.
+pub struct Forecast {
+    initial_size: f64,
+    max_young_size: f64,
+    window_start: Instant,
+    window_bytes: f64,
+    /// The highest recent allocation rate, fading.
+    burst_rate: f64,
+    young_start: Instant,
+    /// Since `young_start`.
+    allocated: f64,
+    /// Between the starts of the last two young cycles.
+    young_period: f64,
+    mean_rate: f64,
+    young_cycles: u32,
+    /// The longest recent young cycle, fading, and the mean.
+    young_worst: f64,
+    young_mean: f64,
+    young_live: f64,
+    promotion_rate: f64,
+    old_time: f64,
+    /// What the last old cycle left in the old generation, and in the whole heap.
+    old_after: f64,
+    used_after_old: f64,
+}
+
+impl Forecast {
+    pub fn new(config: &Config, now: Instant) -> Self {
+        Self {
+            initial_size: config.initial_size as f64,
+            max_young_size: config.max_young_size.map_or(f64::INFINITY, |size| size as f64),
+            window_start: now,
+            window_bytes: 0.0,
+            burst_rate: 0.0,
+            young_start: now,
+            allocated: 0.0,
+            young_period: 0.0,
+            mean_rate: 0.0,
+            young_cycles: 0,
+            young_worst: 0.0,
+            young_mean: 0.0,
+            young_live: 0.0,
+            promotion_rate: 0.0,
+            old_time: 0.0,
+            old_after: 0.0,
+            used_after_old: 0.0,
+        }
+    }
+
+    pub fn allocated(&mut self, bytes: usize, now: Instant) {
+        self.allocated += bytes as f64;
+        self.window_bytes += bytes as f64;
+        let window = (now - self.window_start).as_secs_f64();
+        if window >= WINDOW {
+            self.burst_rate = (self.window_bytes / window).max(self.burst_rate * (-window / BURST_MEMORY).exp2());
+            (self.window_start, self.window_bytes) = (now, 0.0);
+        }
+    }
+
+    pub fn cycle_started(&mut self, generation: Generation, now: Instant) {
+        if generation == Generation::Young {
+            self.young_period = (now - self.young_start).as_secs_f64().max(f64::EPSILON);
+            self.mean_rate = self.allocated / self.young_period;
+            (self.young_start, self.allocated) = (now, 0.0);
+        }
+    }
+
+    pub fn cycle_ended(&mut self, generation: Generation, time: Duration, selection: &Selection, usage: Usage) {
+        let time = time.as_secs_f64();
+        if generation == Generation::Young {
+            self.young_cycles = self.young_cycles.saturating_add(1);
+            self.young_worst = time.max(0.8 * self.young_worst);
+            self.young_mean = f64::midpoint(self.young_mean, time);
+            self.young_live = (selection.live - selection.promoted) as f64;
+            self.promotion_rate = f64::midpoint(self.promotion_rate, selection.promoted as f64 / self.young_period);
+        } else {
+            self.old_time = time.max(0.5 * self.old_time);
+            (self.old_after, self.used_after_old) = (usage.old as f64, usage.used as f64);
+        }
+    }
+
+    /// Why a young cycle should start now, if it should.
+    pub fn young_cause(&self, usage: Usage) -> Option<Cause> {
+        let (used, limit) = (usage.used as f64, usage.limit as f64);
+        let free = (limit - used).max(0.0);
+        // A young cycle can free little more than was allocated since the last.
+        let is_worthwhile = self.allocated >= (free / 4.0).max(limit / 100.0);
+        let is_warming = self.young_cycles < WARMUP_CYCLES;
+        let rules = [
+            (Cause::ALLOCATION_RATE, is_worthwhile && free <= self.headroom(limit)),
+            (Cause::WARMUP, is_warming && self.allocated >= f64::from(self.young_cycles + 1) * WARMUP_STEP * limit),
+            (Cause::HIGH_USAGE, self.allocated >= self.eden_size(usage) && used >= self.initial_size),
+            (Cause::HIGH_USAGE, self.allocated >= self.max_young_size),
+        ];
+        rules.into_iter().find_map(|(cause, holds)| holds.then_some(cause))
+    }
+
+    /// What mutators may allocate while a young cycle runs.
+    fn headroom(&self, limit: f64) -> f64 {
+        self.burst_rate * self.young_worst * SAFETY + MARGIN * limit
+    }
+
+    /// How much is allocated between young cycles while the heap has room to grow.
+    fn eden_size(&self, usage: Usage) -> f64 {
+        let live = usage.old as f64 + self.young_live;
+        (self.mean_rate * self.young_mean / YOUNG_DUTY).clamp(EDEN.start, EDEN.end.max(live))
+    }
+
+    /// Whether the young cycle that starts now should start an old one.
+    pub fn is_old_due(&self, usage: Usage) -> bool {
+        let (old, limit) = (usage.old as f64, usage.limit as f64);
+        let (growth, room) = (old - self.old_after, (limit - self.old_after).max(0.0));
+        let tolerated = self.old_after.max(OLD_GROWTH).max((self.initial_size - self.old_after) / 3.0).min(room / 3.0);
+        let promoted_meanwhile = self.promotion_rate * (self.old_time + self.young_period) * SAFETY;
+        let would_crowd_young = old + promoted_meanwhile + 2.0 * self.headroom(limit) >= limit;
+        growth > tolerated || (would_crowd_young && growth > room / 8.0)
+    }
+
+    /// Whether a major collection of an idle heap might let memory go.
+    pub fn may_hold_garbage(&self, usage: Usage) -> bool {
+        usage.used as f64 > self.initial_size.max(1.1 * self.used_after_old + EDEN.start / 2.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MIB: usize = 1 << 20;
+
+    /// A forecast that has timed young cycles of 100 ms, at `rate` MiB a second.
+    fn warmed(initial: usize, rate: usize) -> (Forecast, Instant) {
+        let mut now = Instant::now();
+        let mut forecast = Forecast::new(&Config { initial_size: initial * MIB, ..Config::new(1000 * MIB) }, now);
+        for _ in 0..WARMUP_CYCLES {
+            now += Duration::from_secs(1);
+            forecast.allocated(rate * MIB, now);
+            forecast.cycle_started(Generation::Young, now);
+            forecast.cycle_ended(Generation::Young, Duration::from_millis(100), &Selection::default(), usage(0, 0));
+        }
+        (forecast, now)
+    }
+
+    fn usage(used: usize, old: usize) -> Usage {
+        Usage { used: used * MIB, old: old * MIB, limit: 1000 * MIB }
+    }
+
+    /// The MiB in use at which a cycle starts, when they come slowly.
+    fn trigger((mut forecast, mut now): (Forecast, Instant)) -> usize {
+        let starts = |&used: &usize| {
+            now += Duration::from_millis(1);
+            forecast.allocated(MIB, now);
+            forecast.young_cause(usage(used, 0)).is_some()
+        };
+        (1..).find(starts).unwrap()
+    }
+
+    #[test]
+    fn a_fixed_heap_is_filled_up_to_the_headroom() {
+        assert!((780..=820).contains(&trigger(warmed(1000, 100))));
+    }
+
+    #[test]
+    fn a_burst_is_remembered() {
+        assert!(trigger(warmed(1000, 3000)) < 550);
+    }
+
+    #[test]
+    fn a_growing_heap_follows_the_cost_of_its_cycles() {
+        assert_eq!(trigger(warmed(0, 1)), 24);
+        assert_eq!(trigger(warmed(0, 1000)), 192);
+    }
+
+    #[test]
+    fn an_old_cycle_waits_for_the_old_generation_to_grow() {
+        let (mut forecast, _) = warmed(0, 100);
+        forecast.cycle_ended(Generation::Old, Duration::from_secs(1), &Selection::default(), usage(100, 100));
+        assert!(!forecast.is_old_due(usage(300, 150)));
+        assert!(forecast.is_old_due(usage(300, 210)));
+    }
+}

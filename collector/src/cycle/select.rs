@@ -1,0 +1,114 @@
+//! Selection: what becomes of each page that was marked.
+//!
+//! An empty page is freed, and a sparse one is evacuated. Any other stays where it is, and grows older or is promoted.
+//! A promotion changes the page's record before Relocate Start. No barrier can tell until that pause, since every
+//! young-colored slot is good.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::driver::{Cycle, Driver, Scope};
+use super::forwarding::{Destination, Forwarding};
+use super::tenuring::Census;
+use crate::Generation::{Old, Young};
+use crate::Heap;
+use crate::memory::REGION;
+use crate::page::{Kind, Page};
+
+/// A young page with more than this share alive is not worth copying.
+const YOUNG_DENSE: f64 = 0.75;
+/// The same for an old page, in an empty heap and in a full one.
+const OLD_DENSE: std::ops::Range<f64> = 0.5..0.85;
+/// The same in a full collection, which wants every page back that it can get.
+const FULL_DENSE: f64 = 0.97;
+
+/// The outcome of a selection. The forwarding tables are in the generation's index.
+#[derive(Default)]
+pub struct Selection {
+    pub promoted_in_place: Vec<&'static Page>,
+    /// The bytes marked, and how many of those go to the old generation.
+    pub live: usize,
+    pub promoted: usize,
+}
+
+impl Heap {
+    /// The most live bytes with which a page is evacuated.
+    fn evacuation_limit(&self, cycle: &Cycle) -> usize {
+        let fullness = self.generation(Old).used.load(Relaxed) as f64 / self.soft_max_size() as f64;
+        let share = match (cycle.generation, cycle.scope) {
+            (Young, Scope::PromoteAll) => 0.0,
+            (Young, _) => YOUNG_DENSE,
+            (Old, Scope::Full) => FULL_DENSE,
+            (Old, _) => (fullness + 0.2).clamp(OLD_DENSE.start, OLD_DENSE.end),
+        };
+        (share * REGION as f64) as usize
+    }
+}
+
+impl Driver {
+    pub(super) fn select(&mut self, cycle: &Cycle) -> Selection {
+        let (heap, generation) = (self.heap, cycle.generation);
+        let state = heap.generation(generation);
+        let marked: Vec<_> = state.pages.lock().extract_if(.., |page| !page.is_new(state.epoch())).collect();
+        let (mut survivors, mut census) = (Vec::new(), Census::default());
+        for &page in &marked {
+            let live = page.live.swap(0, Relaxed);
+            census.count(page.age.load(Relaxed), page.range().len(), live);
+            if live == 0 { heap.free_page(page) } else { survivors.push((page, live)) }
+        }
+        // The sparsest pages give their memory back soonest.
+        survivors.sort_by_key(|&(_, live)| live);
+
+        let threshold = match (generation, cycle.scope) {
+            (Old, _) | (_, Scope::PromoteAll) => 0,
+            _ => self.tenuring.threshold(&census, heap.supply.available()),
+        };
+        let destination = |page: &Page| match page.age.load(Relaxed) {
+            age if age < threshold => Destination { generation: Young, age: age + 1 },
+            _ => Destination { generation: Old, age: 0 },
+        };
+        let mut selection = Selection::default();
+        let (limit, mut sparse, mut staying) = (heap.evacuation_limit(cycle), Vec::new(), Vec::new());
+        for &(page, live) in &survivors {
+            let is_promoted = generation == Young && destination(page).generation == Old;
+            selection.live += live;
+            selection.promoted += if is_promoted { live } else { 0 };
+            if page.kind() == Kind::Small && live <= limit && !page.is_pinned() {
+                sparse.push(page);
+            } else if is_promoted {
+                selection.promoted_in_place.push(page);
+            } else {
+                staying.push(page);
+            }
+        }
+
+        self.for_each(generation, &sparse, |_, &page| {
+            state.forwarding.insert(Forwarding::new(page, destination(page), &heap.marks));
+        });
+        self.for_each(generation, &staying, |_, &page| {
+            heap.marks.take_words(page.object_starts(), |_, _| {});
+            page.age.store(destination(page).age, Relaxed);
+            heap.enroll(page, generation);
+        });
+        for &page in &selection.promoted_in_place {
+            state.used.fetch_sub(page.range().len(), Relaxed);
+            heap.generation(Old).used.fetch_add(page.range().len(), Relaxed);
+            heap.enroll(page, Old);
+        }
+        match generation {
+            Young => log!(heap, "gc,reloc", "{cycle} Using tenuring threshold: {threshold}"),
+            Old => heap.sweep_immovable(),
+        }
+        log!(
+            heap,
+            "gc,reloc",
+            "{cycle} Pages: {} marked, {} empty, {} selected, {} promoted in place; Live: {}M, Promoted: {}M",
+            marked.len(),
+            marked.len() - survivors.len(),
+            sparse.len(),
+            selection.promoted_in_place.len(),
+            selection.live >> 20,
+            selection.promoted >> 20,
+        );
+        selection
+    }
+}

@@ -1,0 +1,154 @@
+//! The heap: what all threads share.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::time::Instant;
+
+use crate::Generation::{Old, Young};
+use crate::cycle::Director;
+use crate::generation::GenerationState;
+use crate::globals::SlotStore;
+use crate::immovable::ImmovableSpace;
+use crate::memory::{Bitmap, REGION, Supply, Views};
+use crate::page::PageTable;
+use crate::remembered::Remembered;
+use crate::threads::Threads;
+use crate::{Access, Binding, Config, GenerationStatistics, HeapError, Statistics};
+
+/// One page to allocate in, one to relocate into, and one for immovable objects.
+const SMALLEST: usize = 3 * REGION;
+/// Six views of this size fit in 47 bits.
+const LARGEST: usize = 1 << 41;
+
+/// A heap with its collector threads. `caller` is always the current thread's mutator, if it is attached.
+pub struct Heap {
+    pub(crate) config: Config,
+    pub(crate) binding: &'static dyn Binding,
+    pub(crate) created: Instant,
+    pub(crate) views: Views,
+    pub(crate) pages: PageTable,
+    /// A bit at the start of each marked object, for both generations.
+    pub(crate) marks: Bitmap,
+    pub(crate) remembered: Remembered,
+    pub(crate) generations: [GenerationState; 2],
+    /// Counts the changes of either good color.
+    pub(crate) flips: AtomicU64,
+    pub(crate) supply: Supply,
+    /// Count the refills of eden that had to wait, and those that failed.
+    pub(crate) eden_stalls: AtomicU64,
+    pub(crate) eden_failures: AtomicU64,
+    pub(crate) immovable: ImmovableSpace,
+    pub(crate) globals: SlotStore,
+    pub(crate) weak_globals: SlotStore,
+    pub(crate) threads: Threads,
+    pub(crate) director: Director,
+}
+
+impl Heap {
+    /// Reserves the heap. Memory is committed, and threads are started, on demand.
+    pub fn new(mut config: Config, binding: &'static dyn Binding) -> Result<&'static Heap, HeapError> {
+        match config.max_size {
+            ..REGION => return Err(HeapError::TooSmall),
+            REGION..=LARGEST => config.max_size = config.max_size.next_multiple_of(REGION).max(SMALLEST),
+            _ => return Err(HeapError::AddressSpace),
+        }
+        config.min_size = config.min_size.min(config.max_size).next_multiple_of(REGION);
+        config.initial_size = config.initial_size.clamp(config.min_size, config.max_size).next_multiple_of(REGION);
+        config.cpus = config.cpus.max(1);
+        let views = Views::new(&config)?;
+        let size = views.size();
+        let heap = &*Box::leak(Box::new(Self {
+            binding,
+            created: Instant::now(),
+            pages: PageTable::new(size)?,
+            marks: Bitmap::new(size)?,
+            remembered: Remembered::new(size)?,
+            generations: [GenerationState::new(size)?, GenerationState::new(size)?],
+            flips: AtomicU64::new(0),
+            supply: Supply::new(&config, &views),
+            eden_stalls: AtomicU64::new(0),
+            eden_failures: AtomicU64::new(0),
+            immovable: ImmovableSpace::default(),
+            globals: SlotStore::default(),
+            weak_globals: SlotStore::default(),
+            threads: Threads::default(),
+            director: Director::new(&config),
+            views,
+            config,
+        }));
+        if heap.config.huge_pages {
+            heap.marks.prefer_huge_pages();
+        }
+        if heap.config.pre_touch {
+            heap.pre_touch();
+        }
+        heap.log_settings();
+        if heap.config.collection_interval.is_some() {
+            heap.wake_driver();
+        }
+        Ok(heap)
+    }
+
+    fn log_settings(&self) {
+        let config = &self.config;
+        let state = |is_on| if is_on { "Enabled" } else { "Disabled" };
+        log!(self, "gc,init", "Initializing The Z Garbage Collector");
+        log!(self, "gc,init", "CPUs: {} available", config.cpus);
+        log!(self, "gc,init", "Min Capacity: {}M", config.min_size >> 20);
+        log!(self, "gc,init", "Initial Capacity: {}M", config.initial_size >> 20);
+        log!(self, "gc,init", "Max Capacity: {}M", config.max_size >> 20);
+        log!(self, "gc,init", "Soft Max Capacity: {}M", self.soft_max_size() >> 20);
+        log!(self, "gc,init", "Pre-touch: {}", state(config.pre_touch));
+        log!(self, "gc,init", "Uncommit: {}", state(config.uncommit_delay.is_some()));
+        log!(self, "gc", "Using The Z Garbage Collector");
+    }
+
+    pub(crate) fn leaked(&self) -> &'static Self {
+        // SAFETY: `new` leaks every heap.
+        unsafe { &*std::ptr::from_ref(self) }
+    }
+
+    /// Starts one of the heap's own threads. False if the system has no thread to give.
+    pub(crate) fn spawn(&self, name: &str, body: fn(&'static Self)) -> bool {
+        let heap = self.leaked();
+        // Mutators would wait for ever for a thread that has panicked.
+        let guarded = move || catch_unwind(AssertUnwindSafe(|| body(heap))).unwrap_or_else(|_| std::process::abort());
+        std::thread::Builder::new().name(name.to_owned()).spawn(guarded).is_ok()
+    }
+
+    /// The settings, with sizes rounded.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Current usage and totals.
+    pub fn statistics(&self) -> Statistics {
+        let [mut young, old] = [Young, Old].map(|generation| {
+            let state = self.generation(generation);
+            let used = state.used.load(Relaxed);
+            GenerationStatistics { used, committed: used, ..*state.totals.lock() }
+        });
+        let max = self.config.max_size;
+        // The figures are read one by one, while pages change hands.
+        young.used = young.used.min(max - old.used);
+        let used = young.used + old.used;
+        let committed = self.supply.committed().max(self.config.min_size).max(used);
+        young.committed = committed - old.committed;
+        Statistics { used, committed, max, young, old }
+    }
+
+    /// Lends barriers to a thread that is not attached, such as a compiler. Pauses wait until `action` returns, so it is
+    /// under the same rules as the hooks of [`Binding`]. Calls don't nest, and a running mutator makes none.
+    pub fn with_access<R>(&self, action: impl FnOnce(&Access) -> R) -> R {
+        let _no_pause = self.threads.gate.read();
+        let access = Access::new(self.leaked());
+        action(&access)
+    }
+
+    /// Ends one [`Access::pin`], given the address that it returned.
+    pub fn unpin(&self, address: *mut u8) {
+        let pins = &self.pages.of_object(self.views.offset(address as usize)).pins;
+        assert!(pins.fetch_sub(1, Release) > 0, "{address:?} is not pinned");
+    }
+}

@@ -1,0 +1,182 @@
+//! The keeper thread, which takes page faults and long zeroing off the mutators' path, and gives idle memory back.
+//!
+//! It takes a range like any allocator, works on it with no lock held, and releases it. So nobody waits for it.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use parking_lot::MutexGuard;
+
+use super::REGION;
+use super::map::Extent;
+use super::supply::Stock;
+use crate::page::Kind;
+use crate::{Generation, Heap};
+
+/// The most memory that is committed ahead of the mutators.
+const MAX_AHEAD: usize = 64 << 20;
+/// A program that has used this much is no short script, so the whole minimum heap is committed for it.
+const WARM: usize = 32 << 20;
+/// Smaller objects are zeroed by their allocator within tens of microseconds.
+const ZERO_AHEAD_FROM: usize = 1 << 20;
+/// How many zeroed runs are kept for large objects.
+const CLEAN_RUNS: usize = 2;
+/// How long the keeper rests after the system refused memory.
+const REFUSAL_REST: Duration = Duration::from_secs(1);
+
+/// What the mutators have asked for lately.
+pub(super) struct Demand {
+    has_keeper: bool,
+    /// The most memory in use since `since`.
+    peak: usize,
+    since: Instant,
+    /// Committed memory above this is idle.
+    keep: usize,
+    /// The size of the last large object, and whether the zeroed runs need a look because one came before it.
+    large: usize,
+    wants_clean_runs: bool,
+}
+
+impl Demand {
+    pub fn new() -> Self {
+        Self { has_keeper: false, peak: 0, since: Instant::now(), keep: usize::MAX, large: 0, wants_clean_runs: false }
+    }
+
+    pub fn record(&mut self, kind: Kind, size: usize, used: usize) {
+        self.peak = self.peak.max(used);
+        if kind == Kind::Large && size >= ZERO_AHEAD_FROM {
+            // A growing table doubles, and would never use a run of its last size.
+            self.wants_clean_runs |= size <= self.large;
+            self.large = size;
+        }
+    }
+}
+
+enum Chore {
+    /// Commit and zero.
+    Prepare(Extent),
+    Uncommit(Range<usize>),
+}
+
+impl Heap {
+    /// The memory that should be committed when `used` is in use.
+    fn commit_goal(&self, used: usize) -> usize {
+        let ahead = (used / 4).clamp(REGION, MAX_AHEAD);
+        (used + ahead).max(if used >= WARM { self.config.min_size } else { 0 }).min(self.config.max_size)
+    }
+
+    pub(super) fn wake_keeper(&self) {
+        let mut stock = self.supply.stock.lock();
+        let committed = stock.map.committed();
+        let is_short = committed + REGION <= self.commit_goal(self.supply.used());
+        let has_chores = is_short || committed > self.config.max_size || stock.demand.wants_clean_runs;
+        let is_running = std::mem::replace(&mut stock.demand.has_keeper, true);
+        drop(stock);
+        // Without a keeper, each allocator commits for itself.
+        if !is_running && !self.spawn("ZKeeper", Self::keep_memory) {
+            self.supply.stock.lock().demand.has_keeper = false;
+        } else if has_chores {
+            self.supply.keeper_wanted.notify_one();
+        }
+    }
+
+    /// Commits the initial heap now.
+    pub(crate) fn pre_touch(&self) {
+        let mut stock = self.supply.stock.lock();
+        while stock.map.committed() < self.config.initial_size
+            && let Some(region) = stock.map.find_uncommitted_region()
+        {
+            let chore = Chore::Prepare(stock.map.take(region));
+            if !self.perform(&mut stock, chore) {
+                break;
+            }
+        }
+    }
+
+    fn keep_memory(&'static self) {
+        let mut stock = self.supply.stock.lock();
+        loop {
+            if let Some(chore) = self.next_chore(&mut stock) {
+                if !self.perform(&mut stock, chore) {
+                    MutexGuard::unlocked(&mut stock, || std::thread::sleep(REFUSAL_REST));
+                }
+                continue;
+            }
+            stock.demand.keep = usize::MAX;
+            let period = self.config.uncommit_delay.map(|delay| delay.max(Duration::from_millis(100)));
+            match period.and_then(|period| stock.demand.since.checked_add(period)) {
+                Some(end) if end <= Instant::now() => {
+                    let demand = &mut stock.demand;
+                    demand.keep = self.commit_goal(demand.peak).max(self.config.min_size);
+                    (demand.peak, demand.since) = (self.supply.used(), Instant::now());
+                }
+                Some(end) => drop(self.supply.keeper_wanted.wait_until(&mut stock, end)),
+                None => self.supply.keeper_wanted.wait(&mut stock),
+            }
+        }
+    }
+
+    fn next_chore(&self, stock: &mut Stock) -> Option<Chore> {
+        let (committed, goal) = (stock.map.committed(), self.commit_goal(self.supply.used()));
+        let is_over_limit = committed > self.config.max_size;
+        if (is_over_limit || committed.saturating_sub(REGION) >= stock.demand.keep.max(goal))
+            && let Some(surplus) = stock.map.find_surplus(is_over_limit)
+        {
+            return Some(Chore::Uncommit(stock.map.take(surplus).range));
+        }
+        if stock.demand.wants_clean_runs {
+            match self.next_run_to_zero(stock) {
+                Some(run) => return Some(Chore::Prepare(run)),
+                None => stock.demand.wants_clean_runs = false,
+            }
+        }
+        let region = (committed + REGION <= goal).then(|| stock.map.find_uncommitted_region())??;
+        Some(Chore::Prepare(stock.map.take(region)))
+    }
+
+    /// Takes a run for a large object, unless enough are zero already or memory is scarce.
+    fn next_run_to_zero(&self, stock: &mut Stock) -> Option<Extent> {
+        let (map, size) = (&mut stock.map, stock.demand.large);
+        if self.supply.available() < (CLEAN_RUNS + 1) * size {
+            return None;
+        }
+        let take_clean = || map.find_clean_run(size).map(|run| map.take(run).range);
+        let clean: Vec<_> = std::iter::from_fn(take_clean).take(CLEAN_RUNS).collect();
+        let next = (clean.len() < CLEAN_RUNS).then(|| map.find_run(size)).flatten().map(|run| map.take(run));
+        clean.iter().for_each(|run| map.release(run, true));
+        // Memory at the limit would only be taken away again.
+        stock.demand.wants_clean_runs = map.committed() <= self.config.max_size;
+        next
+    }
+
+    /// False if the system refused memory.
+    fn perform(&self, stock: &mut MutexGuard<'_, Stock>, chore: Chore) -> bool {
+        match chore {
+            Chore::Prepare(extent) => {
+                let is_done = MutexGuard::unlocked(stock, || self.prepare(&extent));
+                stock.map.release(&extent.range, is_done);
+                is_done
+            }
+            Chore::Uncommit(range) => {
+                MutexGuard::unlocked(stock, || self.views.uncommit(range.clone()));
+                stock.map.uncommit(&range);
+                stock.map.release(&range, true);
+                true
+            }
+        }
+    }
+
+    fn prepare(&self, extent: &Extent) -> bool {
+        let is_committed = self.commit_parts(extent);
+        if is_committed {
+            self.zero(extent);
+            self.views.populate(self.good_view(Generation::Young), extent.range.clone());
+        }
+        is_committed
+    }
+
+    /// Zeroes what is dirty in `extent`. The caller need not hold off pauses.
+    pub(crate) fn zero(&self, extent: &Extent) {
+        extent.dirty.iter().for_each(|part| self.views.zero(self.good_view(Generation::Young), part.clone()));
+    }
+}
