@@ -17,7 +17,7 @@ macro_rules! words {
                 Self::NAMES[self as usize].to_ascii_lowercase()
             }
 
-            pub(crate) fn parse(word: &str) -> Option<Self> {
+            pub fn parse(word: &str) -> Option<Self> {
                 Self::NAMES.iter().position(|name| name.eq_ignore_ascii_case(word)).map(|at| Self::ALL[at])
             }
         }

@@ -1,1 +1,31 @@
 //! Classes, objects, threads, monitors and the execution of Java code.
+//!
+//! Rust holds a raw reference, an [`Obj`], only under a borrow of its [`Thread`], and a [`Handle`] otherwise. Whatever
+//! can reach a safepoint takes `&mut Thread`, so the borrow checker rejects a reference that is held across one.
+//! A lock is never held across a safepoint, unless it is taken with [`Thread::lock`].
+
+mod boot;
+mod calls;
+mod classes;
+mod exceptions;
+pub mod execution;
+pub mod invoke;
+pub mod known;
+mod linking;
+mod loading;
+mod memory;
+mod objects;
+mod threads;
+mod value;
+mod vm;
+
+pub use classes::{Class, ClassCounts, Classes, ConstantSlot, Field, Method};
+pub use exceptions::{Exception, Exhausted, JavaResult, Thrown};
+pub use execution::Arguments;
+pub use known::{KnownClass, KnownField, KnownMethod, Ref};
+pub use linking::{RememberedError, check_class_access, resolve_field, resolve_method};
+pub use loading::{BootPath, Definition, Hidden, Loader, Module, modules};
+pub use objects::{ARRAY_BASE, Elements, Global, Handle, HandleMark, Obj, Primitive, Weak};
+pub use threads::{Blocker, Thread, ThreadCounts, ThreadStatus, Threads, WaitCounts, spawn_daemon};
+pub use value::Value;
+pub use vm::{Builtin, Natives, Vm, vm};

@@ -53,7 +53,7 @@ entries! {
         _ = t.scoped(|t| link::link(t, method, &*site));
     }
     new_instance(t, class: u32) -> u64 {
-        let class = Class::from_address(class);
+        let class = Class::at(class);
         raw_result(t, |t| {
             let object = t.new_object(class)?;
             if class.has_finalizer() {
@@ -63,11 +63,11 @@ entries! {
         })
     }
     new_array(t, class: u32, length: i32) -> u64 {
-        raw_result(t, |t| t.new_array(Class::from_address(class), length))
+        raw_result(t, |t| t.new_array(Class::at(class), length))
     }
     new_multi_array(t, class: u32, first: *const u64, count: u32) -> u64 {
         let lengths: Vec<i32> = (0..count as usize).map(|index| *first.sub(index) as i32).collect();
-        raw_result(t, |t| t.new_multi_array(Class::from_address(class), &lengths))
+        raw_result(t, |t| t.new_multi_array(Class::at(class), &lengths))
     }
     monitor_enter(t, object: u64) {
         t.scoped(|t| t.monitor_enter(handle(t, object)));
@@ -87,7 +87,7 @@ entries! {
         _ = t.scoped(|t| faults::raise(t, fault, first, second));
     }
     throw_selection_error(t, receiver_class: u32, resolved: *const MethodHeader) {
-        let selected = t.scoped(|t| Class::from_address(receiver_class).select(t, Method::from_header(resolved)));
+        let selected = t.scoped(|t| Class::at(receiver_class).select(t, Method::from_header(resolved)));
         assert!(selected.is_err(), "selection fails in the same way each time");
     }
     unwind(t) {
@@ -97,7 +97,7 @@ entries! {
         Method::from_header(method).prepare();
     }
     select_method(_, receiver_class: u32, resolved: *const MethodHeader) -> *const MethodHeader {
-        let selected = Class::from_address(receiver_class).try_select(Method::from_header(resolved));
+        let selected = Class::at(receiver_class).try_select(Method::from_header(resolved));
         selected.map_or(ptr::null(), |selected| &selected.header)
     }
     pass_watermark(t, _frame: usize) -> usize {

@@ -10,7 +10,7 @@ use crate::{Class, JavaResult, Thread, throw};
 /// `first` and `second` are the details that [`Fault`] describes.
 pub(super) unsafe fn raise(t: &mut Thread, fault: Fault, first: u64, second: u64) -> JavaResult<()> {
     // SAFETY: only details that are classes get here, and the frame or its operands keep them loaded.
-    let class = |detail: u64| unsafe { Class::from_address(detail as u32) };
+    let class = |detail: u64| unsafe { Class::at(detail as u32) };
     match fault {
         Fault::NullPointer => throw!(t, NullPointerException),
         Fault::DivisionByZero => throw!(t, ArithmeticException, "/ by zero"),
@@ -20,7 +20,7 @@ pub(super) unsafe fn raise(t: &mut Thread, fault: Fault, first: u64, second: u64
         }
         Fault::ClassCast => {
             let (from, to) = (class(first), class(second));
-            let origins = crate::describe_origins(t, from, to);
+            let origins = from.describe_places(to);
             throw!(t, ClassCastException, "class {from} cannot be cast to class {to} ({origins})")
         }
         Fault::ArrayStore => throw!(t, ArrayStoreException, "{}", class(first)),

@@ -224,18 +224,4 @@ impl Thread {
         resume.frame.set(frame);
         resume.stack.set(stack);
     }
-
-    /// The lock stack, oldest first. An entry's low bit says that it repeats an earlier one.
-    pub(super) fn lock_entries(&self) -> &[Slot] {
-        let (base, top) = (self.context.lock_base.get(), self.context.lock_top.get());
-        // SAFETY: the entries in use lie between the two, and the stack moves only under `&mut Thread`.
-        unsafe { std::slice::from_raw_parts(base.cast(), top.offset_from_unsigned(base)) }
-    }
-
-    /// The objects that the thread has locked from entry `depth` of its lock stack on, once for each time.
-    pub fn locks_from(&self, depth: usize) -> impl DoubleEndedIterator<Item = crate::Obj<'_>> {
-        // SAFETY: the lock stack is healed before the thread runs or is inspected.
-        let object = |entry: &Slot| unsafe { crate::Obj::from_raw(self, entry.bits() & !1) };
-        self.lock_entries().iter().skip(depth).filter_map(object)
-    }
 }

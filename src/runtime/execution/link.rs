@@ -116,7 +116,7 @@ fn class_to_initialize(site: &Site, link: Link) -> Option<&'static Class> {
         _ => return None,
     };
     // SAFETY: the link was just made from a class that the caller's constant pool keeps loaded.
-    Some(unsafe { Class::from_address(address) })
+    Some(unsafe { Class::at(address) })
 }
 
 fn publish(site: &Site, link: Link) {

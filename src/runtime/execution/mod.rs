@@ -7,6 +7,7 @@
 //!
 //! Invariant: a thread's frames are read only while it is in the runtime, where its anchor leads to them.
 
+mod awaited;
 pub mod backtrace;
 pub mod code_cache;
 mod entries;
@@ -27,7 +28,7 @@ mod watermark;
 use std::fmt::Display;
 use std::io;
 
-use rjvm_compiler::SharedCode;
+use awaited::SharedCode;
 use rjvm_compiler::abi::Stubs;
 use rjvm_options::Options;
 

@@ -8,10 +8,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
+use super::awaited::Intrinsic;
 use parking_lot::Mutex;
 use rjvm_classfile::flow::{self, FrameKinds, InlineError};
 use rjvm_classfile::{ClassFile, Code, Instruction, MethodInfo};
-use rjvm_compiler::Intrinsic;
 use rjvm_compiler::abi::{MethodData, NativeFunction};
 use rustc_hash::FxHashMap;
 
@@ -60,7 +60,7 @@ impl Prepared {
         if flow::has_subroutines(file, &code) {
             code = flow::inline_subroutines(file, &code)?;
         }
-        let data = MethodData::new(file, info, &code);
+        let data = super::awaited::method_data(file, info, &code);
         Ok(Prepared {
             data,
             code,

@@ -21,12 +21,12 @@ impl VmView for View {
 
     fn outlives(&self, class: u32, method: &MethodHeader) -> bool {
         // SAFETY: the class comes from a profile, and is freed only after a safepoint that follows its removal.
-        class == method.class || unsafe { Class::from_address(class) }.is_permanent()
+        class == method.class || unsafe { Class::at(class) }.is_permanent()
     }
 
     fn select(&self, receiver_class: u32, resolved: &MethodHeader) -> Option<&MethodHeader> {
         // SAFETY: as above, for both.
-        let (class, resolved) = unsafe { (Class::from_address(receiver_class), Method::from_header(resolved)) };
+        let (class, resolved) = unsafe { (Class::at(receiver_class), Method::from_header(resolved)) };
         class.try_select(resolved).map(|selected| &selected.header)
     }
 }

@@ -1,0 +1,27 @@
+//! Classes, methods and fields in memory.
+//!
+//! Invariant: a `&'static Class`, and each of its members, is valid for as long as the class's mirror is reachable.
+//! An instance, a running method, a subtype and the defining loader each keep it so.
+
+mod arrays;
+mod class;
+mod constants;
+mod construction;
+mod description;
+mod field;
+mod injected;
+mod layout;
+mod members;
+mod method;
+mod mirror;
+mod registry;
+mod space;
+
+pub use class::Class;
+pub(crate) use class::{Form, State};
+pub use constants::ConstantSlot;
+pub(crate) use construction::Blueprint;
+pub use field::Field;
+pub use method::Method;
+pub(crate) use mirror::{MirrorFields, class_of_mirror};
+pub use registry::{ClassCounts, Classes};

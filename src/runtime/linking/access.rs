@@ -1,0 +1,130 @@
+//! Access control (JVMS 5.4.4): modules, packages, nests and sealed types.
+
+use rjvm_classfile::{AccessFlags, descriptor};
+
+use crate::{Class, Exception, JavaResult, Thread, throw};
+
+enum Denial {
+    NotPublic,
+    NotRead,
+    NotExported,
+}
+
+fn deny_class(caller: &Class, class: &Class) -> Option<Denial> {
+    let class = class.bottom();
+    if caller.same_package(class) {
+        None
+    } else if !class.is_public() {
+        Some(Denial::NotPublic)
+    } else if class.primitive().is_some() || caller.loader().is_boot() && !crate::vm().has_modules() {
+        None
+    } else if !caller.module().reads(class.module()) {
+        Some(Denial::NotRead)
+    } else {
+        (!class.module().exports(class.package(), caller.module())).then_some(Denial::NotExported)
+    }
+}
+
+/// `None` if modules are not the reason.
+fn explain_modules(t: &Thread, caller: &Class, class: &Class, denial: Denial) -> Option<String> {
+    let (from, to) = (caller.module().describe(t), class.module().describe(t));
+    let reason = match denial {
+        Denial::NotPublic => return None,
+        Denial::NotRead => format!("{from} does not read {to}"),
+        Denial::NotExported => format!("{to} does not export {} to {from}", descriptor::external_name(class.package())),
+    };
+    Some(format!("class {caller} (in {from}) cannot access class {class} (in {to}) because {reason}"))
+}
+
+pub fn check_class_access(t: &mut Thread, caller: &Class, class: &Class) -> JavaResult<()> {
+    let Some(denial) = deny_class(caller, class) else { return Ok(()) };
+    let class = class.bottom();
+    let message = explain_modules(t, caller, class, denial).unwrap_or_else(|| {
+        format!("failed to access class {class} from class {caller} ({})", class.describe_places(caller))
+    });
+    throw!(t, IllegalAccessError, "{message}")
+}
+
+/// Checks that a new class may extend and implement what it does.
+pub fn check_supertypes(t: &mut Thread, class: &Class) -> JavaResult<()> {
+    for supertype in class.super_class().iter().chain(class.interfaces()) {
+        let kind = if supertype.is_interface() { "interface" } else { "class" };
+        if !permits(supertype, class) {
+            let verb = match (class.is_interface(), supertype.is_interface()) {
+                (true, _) => "extend",
+                (false, true) => "implement",
+                (false, false) => "inherit from",
+            };
+            throw!(t, IncompatibleClassChangeError, "class {class} cannot {verb} sealed {kind} {supertype}");
+        }
+        let Some(denial) = deny_class(class, supertype) else { continue };
+        if let Some(reason) = explain_modules(t, class, supertype, denial) {
+            throw!(
+                t,
+                IllegalAccessError,
+                "super{kind} {}check failed: {reason}",
+                if kind == "class" { "access " } else { "" }
+            );
+        }
+        let adjective = if supertype.is_abstract() && !supertype.is_interface() { "abstract " } else { "" };
+        let places = class.describe_places(supertype);
+        throw!(t, IllegalAccessError, "class {class} cannot access its {adjective}super{kind} {supertype} ({places})");
+    }
+    Ok(())
+}
+
+fn permits(supertype: &Class, class: &Class) -> bool {
+    let Some(file) = supertype.file() else { return true };
+    file.permitted_subclasses().is_none_or(|mut permitted| {
+        supertype.module() == class.module()
+            && (class.is_public() || class.same_package(supertype))
+            && permitted.any(|index| file.class_name(index) == Some(class.name()))
+    })
+}
+
+/// Whether `caller` may use a member of `holder` that it names through the class `named`.
+pub fn can_access_member(
+    t: &mut Thread,
+    caller: &Class,
+    named: &Class,
+    holder: &Class,
+    flags: AccessFlags,
+) -> JavaResult<bool> {
+    if flags.is_public() || caller == holder {
+        return Ok(true);
+    }
+    if flags.is_private() {
+        return Ok(caller.nest_host(t)? == holder.nest_host(t)?);
+    }
+    let is_related = flags.is_static() || named.is_subtype_of(caller) || caller.is_subtype_of(named);
+    Ok(caller.same_package(holder) || flags.is_protected() && caller.is_subtype_of(holder) && is_related)
+}
+
+impl Class {
+    /// A class whose claim to a nest doesn't hold is its own host.
+    pub fn nest_host(&self, t: &mut Thread) -> JavaResult<&'static Class> {
+        if let Some(host) = self.lazy().nest_host.get() {
+            return Ok(host);
+        }
+        let claimed = self.file().filter(|_| !self.is_hidden()).and_then(|file| file.nest_host());
+        let host = match claimed.map(|index| self.resolve_class(t, index)).transpose() {
+            Ok(host) => host.filter(|host| host.same_package(self) && host.lists_nest_member(self)),
+            Err(thrown) if t.pending_is(Exception::VirtualMachineError) => return Err(thrown),
+            Err(_) => t.take_pending().and(None),
+        };
+        Ok(self.lazy().nest_host.get_or_init(|| host.unwrap_or(self.as_static())))
+    }
+
+    fn lists_nest_member(&self, member: &Class) -> bool {
+        self.file().is_some_and(|file| file.nest_members().any(|index| file.class_name(index) == Some(member.name())))
+    }
+
+    /// Makes a new hidden class a member of the nest of `host`.
+    pub(crate) fn join_nest(&self, t: &mut Thread, host: &'static Class) -> JavaResult<()> {
+        if !host.is_permanent() {
+            self.keep(t, host.mirror(t).handle())?;
+        }
+        self.lazy().nest_host.get_or_init(|| host);
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! Linking a class (JVMS 5.4): verification, and the loader constraints that its overriding methods imply.
+//!
+//! Both steps give the same outcome each time, so racing threads simply each take them.
+
+use super::resolution::throw_violation;
+use super::verification::verify;
+use crate::classes::State;
+use crate::{Class, JavaResult, Method, Thread, vm};
+
+impl Class {
+    #[inline]
+    pub fn link(&self, t: &mut Thread) -> JavaResult<()> {
+        if self.is_linked() { Ok(()) } else { t.scoped(|t| self.as_static().link_now(t)) }
+    }
+
+    fn link_now(&'static self, t: &mut Thread) -> JavaResult<()> {
+        t.check_stack()?;
+        self.super_class().iter().chain(self.interfaces()).try_for_each(|supertype| supertype.link(t))?;
+        if self.loader().is_verified() {
+            verify(t, self)?;
+        }
+        if !self.loader().is_boot() && !self.is_interface() {
+            self.constrain_overriders(t)?;
+        }
+        self.advance(State::Linked);
+        Ok(())
+    }
+
+    fn constrain_overriders(&self, t: &mut Thread) -> JavaResult<()> {
+        let inherited = self.super_class().map_or(&[][..], Class::vtable);
+        for (&overridden, &method) in inherited.iter().zip(self.vtable()).filter(|(old, new)| old != new) {
+            constrain(t, method, overridden)?;
+        }
+        for interface in self.all_interfaces().filter(|interface| !self.ancestry_shares_loader(interface)) {
+            for declared in interface.methods().iter().filter(|it| it.is_virtual() && names_foreign_class(it)) {
+                self.try_select(declared).map_or(Ok(()), |method| constrain(t, method, declared))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether every class that could implement a method of `interface` for this one has that interface's loader.
+    fn ancestry_shares_loader(&self, interface: &Class) -> bool {
+        let mut supertypes = self.ancestry().chain(self.all_interfaces());
+        supertypes.all(|class| class.loader() == interface.loader() || class.super_class().is_none())
+    }
+}
+
+/// Whether the descriptor has a class outside `java.*`, which is where loaders can disagree.
+fn names_foreign_class(method: &Method) -> bool {
+    let types = method.descriptor().split_inclusive(|&byte| byte == b';').filter(|part| part.ends_with(b";"));
+    types.filter_map(|part| part.splitn(2, |&byte| byte == b'L').nth(1)).any(|name| !name.starts_with(b"java/"))
+}
+
+fn constrain(t: &mut Thread, method: &Method, overridden: &Method) -> JavaResult<()> {
+    let (class, holder) = (method.class(), overridden.class());
+    let imposed = vm().constraints.impose(method.descriptor(), class.loader(), holder.loader());
+    imposed.map_err(|name| throw_violation(t, &format!("overriding method '{method}'"), class, holder, name))
+}

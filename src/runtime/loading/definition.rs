@@ -1,0 +1,140 @@
+//! Deriving a class from a class file (JVMS 5.3.5).
+
+use std::borrow::Cow;
+
+use rjvm_classfile::{ClassFile, ParseOptions, descriptor, mutf8};
+use rjvm_logging::log;
+
+use super::constraints::Conflict;
+use crate::classes::{Blueprint, Form, MirrorFields};
+use crate::linking::check_supertypes;
+use crate::{Class, Handle, JavaResult, Loader, Thread, throw, vm};
+
+/// A request to define a class.
+#[derive(Default)]
+pub struct Definition<'a> {
+    /// The name that the class file must have or, for a hidden class, the name that it is given.
+    pub name: Option<&'a [u8]>,
+    pub bytes: Cow<'static, [u8]>,
+    pub protection_domain: Option<Handle>,
+    /// Where the bytes came from, for the log.
+    pub source: Option<&'a [u8]>,
+    pub hidden: Option<Hidden>,
+}
+
+/// What is particular to a hidden class.
+#[derive(Clone, Copy, Default)]
+pub struct Hidden {
+    pub nest_host: Option<&'static Class>,
+    /// Whether it lives as long as its loader.
+    pub strong: bool,
+    /// Whether the JDK's annotations for the VM count in it.
+    pub vm_annotations: bool,
+    pub class_data: Option<Handle>,
+}
+
+impl Loader {
+    /// Defines a class. A handle to its mirror is left in the caller's scope, since nothing else may hold a hidden one.
+    pub fn define(&self, t: &mut Thread, definition: Definition<'_>) -> JavaResult<&'static Class> {
+        match definition.hidden {
+            Some(_) => self.derive(t, definition, false),
+            None => self.with_loading_lock(t, |t| self.derive(t, definition, false)),
+        }
+    }
+
+    /// `is_search` is set when the boot loader found the bytes itself, which threads may race to do.
+    pub(super) fn derive(&self, t: &mut Thread, it: Definition<'_>, is_search: bool) -> JavaResult<&'static Class> {
+        let Definition { name, bytes, protection_domain, source, hidden } = it;
+        let file = self.parse(t, bytes, name.filter(|_| hidden.is_none()))?;
+        let name = name.unwrap_or(file.name()).to_vec();
+        if name.starts_with(b"java/") && !self.is_privileged() {
+            let package = descriptor::external_name(descriptor::package_of(&name));
+            throw!(t, SecurityException, "Class loader {self} tried to load prohibited package name: {package}");
+        }
+        let (parent, interfaces) = self.load_supertypes(t, &name, &file)?;
+        let blueprint = Blueprint {
+            flags: file.flags(),
+            form: Form::Declared(file),
+            loader: self.shared(),
+            module: self.module_of(descriptor::package_of(&name)),
+            name,
+            parent,
+            interfaces,
+            covariants: Vec::new(),
+            is_hidden: hidden.is_some(),
+            is_privileged: self.is_privileged() || hidden.is_some_and(|hidden| hidden.vm_annotations),
+            is_permanent: self.is_builtin() && hidden.is_none_or(|hidden| hidden.strong),
+        };
+        let fields = MirrorFields { protection_domain, class_data: hidden.and_then(|hidden| hidden.class_data) };
+        let candidate = vm().classes.create(t, blueprint, fields)?;
+        let class = candidate.class;
+        check_supertypes(t, class)?;
+        if let Some(mirror) = candidate.mirror.filter(|_| !self.is_builtin() && hidden.is_none_or(|it| it.strong)) {
+            self.keep(t, mirror)?;
+        }
+        if let Some(host) = hidden.and_then(|hidden| hidden.nest_host) {
+            class.join_nest(t, host)?;
+        }
+        candidate.join_hierarchy(t);
+        if hidden.is_some() {
+            candidate.publish();
+        } else {
+            match vm().constraints.record(self, class, || candidate.publish()) {
+                Ok(_) => {}
+                Err(Conflict::Duplicate(winner)) if is_search => return Ok(winner),
+                Err(conflict) => return Err(conflict.throw(t, self, class)),
+            }
+        }
+        log!(Info, [Class, Load], "{class} source: {}", mutf8::to_string(source.unwrap_or(b"__JVM_DefineClass__")));
+        Ok(class)
+    }
+
+    /// Whether the loader's classes get format checks and verification.
+    pub fn is_verified(&self) -> bool {
+        let flags = &vm().options.flags;
+        if self.is_boot() { flags.verify_local } else { flags.verify_remote }
+    }
+
+    fn parse(&self, t: &mut Thread, bytes: Cow<'static, [u8]>, name: Option<&[u8]>) -> JavaResult<ClassFile> {
+        let options = ParseOptions { trusted: !self.is_verified(), enable_preview: vm().options.enable_preview };
+        ClassFile::parse_named(bytes, name, options)
+            .map_err(|it| t.throw_named(it.kind.java_class(), Some(&it.message)))
+    }
+
+    fn load_supertypes(
+        &self,
+        t: &mut Thread,
+        name: &[u8],
+        file: &ClassFile,
+    ) -> JavaResult<(Option<&'static Class>, Vec<&'static Class>)> {
+        let entry = (std::ptr::from_ref(self), Box::from(name));
+        if t.deriving.contains(&entry) {
+            throw!(t, ClassCircularityError, "{}", mutf8::to_string(name));
+        }
+        t.check_stack()?;
+        t.deriving.push(entry);
+        let interfaces: JavaResult<Vec<_>> = file.interface_names().map(|name| self.load(t, name)).collect();
+        let loaded = interfaces.and_then(|all| Ok((file.super_name().map(|it| self.load(t, it)).transpose()?, all)));
+        t.deriving.pop();
+        let (parent, interfaces) = loaded?;
+
+        let class = || descriptor::external_name(name);
+        if let Some(other) = interfaces.iter().find(|interface| !interface.is_interface()) {
+            let (class, place) = (class(), other.describe_place());
+            throw!(
+                t,
+                IncompatibleClassChangeError,
+                "class {class} can not implement {other}, because it is not an interface ({place})"
+            );
+        }
+        match parent {
+            Some(it) if it.is_interface() => {
+                throw!(t, IncompatibleClassChangeError, "class {} has interface {it} as super class", class())
+            }
+            Some(it) if it.is_final() => {
+                throw!(t, IncompatibleClassChangeError, "class {} cannot inherit from final class {it}", class())
+            }
+            _ => Ok((parent, interfaces)),
+        }
+    }
+}

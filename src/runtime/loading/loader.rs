@@ -1,0 +1,253 @@
+//! A class loader, and loading through it (JVMS 5.3).
+//!
+//! Invariant: a loader's object keeps alive every class in its dictionary, and a class's mirror keeps its loader's
+//! object alive. So a `&'static Loader` is valid for as long as its object, or any of its classes, is reachable.
+
+use std::fmt;
+use std::sync::{self, Arc};
+
+use hashbrown::HashMap;
+use parking_lot::{Mutex, RwLock};
+use rjvm_classfile::{BasicType, descriptor, mutf8};
+
+use crate::{
+    Class, Exception, Global, Handle, JavaResult, KnownField, KnownMethod, Module, Ref, Thread, Weak, known, throw, vm,
+};
+
+const HOLDER: &str = "java/lang/ClassLoader";
+static VM_LOADER: KnownField<i64> = KnownField::new(HOLDER, "vmloader");
+static KEPT: KnownField<Ref> = KnownField::new(HOLDER, "vmkept");
+static NAME_AND_ID: KnownField<Ref> = KnownField::new(HOLDER, "nameAndId");
+static PARALLEL_LOCKS: KnownField<Ref> = KnownField::new(HOLDER, "parallelLockMap");
+static LOAD_CLASS: KnownMethod = KnownMethod::new(HOLDER, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    Boot,
+    Platform,
+    Application,
+    User,
+}
+
+/// No lock here is held across a safepoint.
+pub struct Loader {
+    role: Role,
+    this: sync::Weak<Loader>,
+    object: Option<Weak>,
+    name: String,
+    /// The classes that this loader has defined or has been asked for by the VM, by their own names.
+    pub(super) dictionary: RwLock<HashMap<&'static [u8], &'static Class>>,
+    /// The packages of its named modules.
+    pub(super) packages: RwLock<HashMap<Box<[u8]>, Arc<Module>>>,
+    pub(super) unnamed_module: Arc<Module>,
+    /// What the boot loader, which has no object, keeps alive.
+    kept: Mutex<Vec<Global>>,
+}
+
+/// Owns the loaders that have an object.
+#[derive(Default)]
+pub struct Loaders(Mutex<Vec<Arc<Loader>>>);
+
+impl Loaders {
+    /// Takes out the loaders whose objects have died.
+    pub fn remove_dead(&self) -> Vec<Arc<Loader>> {
+        self.0.lock().extract_if(.., |loader| loader.is_dead()).collect()
+    }
+}
+
+impl PartialEq for Loader {
+    #[inline]
+    fn eq(&self, other: &Loader) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Loader {}
+
+/// `'app'`, or a class name and a hash.
+impl fmt::Display for Loader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl Loader {
+    fn new(role: Role, object: Option<Weak>, name: String) -> Arc<Loader> {
+        Arc::new_cyclic(|this| Loader {
+            role,
+            this: this.clone(),
+            object,
+            name,
+            dictionary: RwLock::default(),
+            packages: RwLock::default(),
+            unnamed_module: Module::unnamed(this.clone()),
+            kept: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn new_boot() -> &'static Loader {
+        Box::leak(Box::new(Loader::new(Role::Boot, None, "'bootstrap'".to_owned())))
+    }
+
+    /// The loader of a `ClassLoader` object. Null stands for the boot loader.
+    pub fn of(t: &Thread, object: Option<Handle>) -> &'static Loader {
+        let Some(object) = object.map(|object| object.get(t)) else { return vm().boot_loader };
+        if object.get(&VM_LOADER) == 0 {
+            let mut all = vm().loaders.0.lock();
+            if object.get(&VM_LOADER) == 0 {
+                let role = match object.class() {
+                    class if class.is_boot("jdk/internal/loader/ClassLoaders$PlatformClassLoader") => Role::Platform,
+                    class if class.is_boot("jdk/internal/loader/ClassLoaders$AppClassLoader") => Role::Application,
+                    _ => Role::User,
+                };
+                let name =
+                    object.get_ref(&NAME_AND_ID).map_or_else(|| object.class().to_string(), |it| it.string_lossy());
+                let loader = Loader::new(role, Some(Weak::new(object)), name);
+                object.set(&VM_LOADER, Arc::as_ptr(&loader).expose_provenance() as i64);
+                all.push(loader);
+            }
+        }
+        // SAFETY: the list of loaders owns this one until its object dies.
+        unsafe { &*std::ptr::with_exposed_provenance(object.get(&VM_LOADER) as usize) }
+    }
+
+    pub(crate) fn shared(&self) -> Arc<Loader> {
+        self.this.upgrade().expect("the loader is borrowed")
+    }
+
+    pub fn object(&self, t: &Thread) -> Option<Handle> {
+        self.object.as_ref()?.load(t)
+    }
+
+    pub(super) fn is_dead(&self) -> bool {
+        self.object.as_ref().is_some_and(Weak::is_cleared)
+    }
+
+    #[inline]
+    pub fn is_boot(&self) -> bool {
+        self.role == Role::Boot
+    }
+
+    /// The boot and platform loaders, which alone define the JDK's core.
+    pub fn is_privileged(&self) -> bool {
+        self.role <= Role::Platform
+    }
+
+    /// The boot, platform and application loaders, which never die.
+    pub fn is_builtin(&self) -> bool {
+        self.role != Role::User
+    }
+
+    /// Keeps `object` alive for as long as this loader is.
+    pub(super) fn keep(&self, t: &mut Thread, object: Handle) -> JavaResult<()> {
+        let Some(loader) = self.object(t) else {
+            self.kept.lock().push(Global::new(object.get(t)));
+            return Ok(());
+        };
+        let element = known::OBJECT.load(t)?;
+        let link = t.new_object_array(element, 2)?.get(t);
+        let _exclusive = self.kept.lock();
+        link.set_element(0, Some(object.get(t)));
+        link.set_element(1, loader.get(t).get_ref(&KEPT));
+        loader.get(t).set_ref(&KEPT, Some(link));
+        Ok(())
+    }
+
+    /// The class that this loader is on record for, without loading any.
+    pub fn find_loaded(&self, name: &[u8]) -> Option<&'static Class> {
+        match name.strip_prefix(b"[") {
+            Some([letter]) => Class::of_primitive(primitive(*letter)?).existing_array_class(),
+            Some(component) => self.find_loaded(component_name(component)?)?.existing_array_class(),
+            None => self.dictionary.read().get(name).copied(),
+        }
+    }
+
+    /// Loads the class or array class `name`, or throws `NoClassDefFoundError`.
+    pub fn load(&self, t: &mut Thread, name: &[u8]) -> JavaResult<&'static Class> {
+        match self.try_load(t, name) {
+            Ok(Some(class)) => Ok(class),
+            Ok(None) => throw!(t, NoClassDefFoundError, "{}", mutf8::to_string(name)),
+            Err(_) if t.pending_is(Exception::ClassNotFoundException) => {
+                let cause = t.take_pending().expect("an exception is pending");
+                Err(t.throw_caused(Exception::NoClassDefFoundError, Some(&mutf8::to_string(name)), cause))
+            }
+            Err(thrown) => Err(thrown),
+        }
+    }
+
+    /// Like [`load`](Self::load), but `None` if there is no such class and no loader threw.
+    pub fn try_load(&self, t: &mut Thread, name: &[u8]) -> JavaResult<Option<&'static Class>> {
+        if let Some(class) = self.find_loaded_or_reject(name) {
+            return Ok(class);
+        }
+        let bottom = match name.strip_prefix(b"[") {
+            Some([letter]) => primitive(*letter).map(Class::of_primitive),
+            Some(component) => component_name(component).map_or(Ok(None), |name| self.try_load(t, name))?,
+            None if self.is_boot() => return t.scoped(|t| vm().boot_path.load(t, name)),
+            None => return t.scoped(|t| self.ask_java(t, name)),
+        };
+        bottom.map(|component| component.array_class(t)).transpose()
+    }
+
+    fn find_loaded_or_reject(&self, name: &[u8]) -> Option<Option<&'static Class>> {
+        let is_malformed = name.is_empty() || descriptor::dimensions(name) > usize::from(u8::MAX);
+        if is_malformed { Some(None) } else { self.find_loaded(name).map(Some) }
+    }
+
+    /// The class of a field descriptor, or of `V`.
+    pub fn load_type(&self, t: &mut Thread, descriptor: &[u8]) -> JavaResult<&'static Class> {
+        match descriptor::class_name(descriptor) {
+            Some(name) => self.load(t, name),
+            None => Ok(Class::of_primitive(BasicType::of(descriptor))),
+        }
+    }
+
+    /// Runs `body` with the loader's monitor held, unless the loader is parallel-capable.
+    pub(super) fn with_loading_lock<R>(
+        &self,
+        t: &mut Thread,
+        body: impl FnOnce(&mut Thread) -> JavaResult<R>,
+    ) -> JavaResult<R> {
+        match self.object(t).filter(|object| object.get(t).get_ref(&PARALLEL_LOCKS).is_none()) {
+            Some(object) => t.synchronized(object, body),
+            None => body(t),
+        }
+    }
+
+    fn ask_java(&self, t: &mut Thread, name: &[u8]) -> JavaResult<Option<&'static Class>> {
+        self.with_loading_lock(t, |t| {
+            if let Some(class) = self.find_loaded(name) {
+                return Ok(Some(class));
+            }
+            let dotted: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+            let dotted = t.new_string_modified_utf8(&dotted)?;
+            let Some(mirror) = LOAD_CLASS.call(t, &[self.object(t).into(), dotted.into()])?.object() else {
+                return Ok(None);
+            };
+            let class = mirror.get(t).as_class();
+            if class.name() != name || class.file().is_none() {
+                return Ok(None);
+            }
+            if class.loader() != self && !class.is_permanent() {
+                self.keep(t, mirror)?;
+            }
+            match vm().constraints.record(self, class, || class) {
+                Ok(class) => Ok(Some(class)),
+                Err(conflict) => Err(conflict.throw(t, self, class)),
+            }
+        })
+    }
+}
+
+fn primitive(letter: u8) -> Option<BasicType> {
+    BasicType::from_letter(letter).filter(|kind| BasicType::PRIMITIVES.contains(kind))
+}
+
+/// The name of the class that a component's descriptor stands for.
+fn component_name(descriptor: &[u8]) -> Option<&[u8]> {
+    match descriptor {
+        [b'[', ..] => Some(descriptor),
+        [b'L', name @ .., b';'] if !name.starts_with(b"[") => Some(name),
+        _ => None,
+    }
+}

@@ -1,0 +1,51 @@
+//! The eight bytes at the start of every object.
+//!
+//! ```text
+//!  byte 0                 4
+//!      | class address   | bit 0 LOCKED | bit 1 CONTENDED | bits 2..32 identity hash, 0 until asked for |
+//! ```
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use crate::{Class, Obj};
+
+pub const HEADER_SIZE: usize = 8;
+const STATE_OFFSET: usize = 4;
+
+/// Some thread has the object on its lock stack.
+pub const LOCKED: u32 = 1;
+/// The owner must wake a waiter when it unlocks. Set only together with [`LOCKED`].
+pub const CONTENDED: u32 = 2;
+const HASH_SHIFT: u32 = 2;
+
+#[inline]
+pub fn class_of(object: rjvm_collector::Obj<'_>) -> &'static Class {
+    // SAFETY: allocation stores the class's address before anything sees the object, which keeps its class loaded.
+    unsafe { Class::at(object.as_ptr().cast::<u32>().read()) }
+}
+
+impl<'t> Obj<'t> {
+    /// The lock bits and the identity hash.
+    #[inline]
+    pub(crate) fn state(self) -> &'t AtomicU32 {
+        // SAFETY: every object has a header, and stays where it is during `'t`.
+        unsafe { AtomicU32::from_ptr(self.address_at(STATE_OFFSET).cast()) }
+    }
+
+    /// The identity hash, if anything has asked for it yet.
+    #[inline]
+    pub fn existing_hash(self) -> Option<i32> {
+        Some((self.state().load(Ordering::Relaxed) >> HASH_SHIFT) as i32).filter(|&hash| hash != 0)
+    }
+
+    pub fn identity_hash(self) -> i32 {
+        loop {
+            if let Some(hash) = self.existing_hash() {
+                return hash;
+            }
+            let fresh = self.thread().next_random() << HASH_SHIFT;
+            let unless_hashed = |state: u32| (state >> HASH_SHIFT == 0).then_some(state | fresh);
+            let _ = self.state().fetch_update(Ordering::Relaxed, Ordering::Relaxed, unless_hashed);
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Java objects as Rust sees them: references, handles, allocation, arrays and strings.
+
+mod allocation;
+mod arrays;
+mod boxing;
+mod handles;
+mod header;
+mod intern;
+mod object;
+mod references;
+mod strings;
+
+pub use arrays::{ARRAY_BASE, Elements};
+pub(crate) use arrays::{array_size, length_of};
+pub(crate) use handles::HandleStack;
+pub use handles::{Global, Handle, HandleMark, Weak};
+pub(crate) use header::{CONTENDED, HEADER_SIZE, LOCKED, class_of};
+pub(crate) use intern::StringTable;
+pub use object::{Obj, Primitive};
+pub(crate) use references::{PendingReferences, REFERENT, is_inactive_final};

@@ -1,0 +1,165 @@
+//! How platform threads start, attach and end.
+
+use std::io;
+
+use super::registry::Link;
+use super::status::HOLDER;
+use crate::execution::STACK_RESERVE;
+use crate::{
+    Exhausted, Handle, JavaResult, KnownField, KnownMethod, Obj, Ref, Thread, ThreadStatus, Value, known, throw, vm,
+};
+
+const THREAD: &str = "java/lang/Thread";
+const GROUP: &str = "java/lang/ThreadGroup";
+static NAME: KnownField<Ref> = KnownField::new(THREAD, "name");
+static DAEMON: KnownField<bool> = KnownField::new("java/lang/Thread$FieldHolder", "daemon");
+static PRIORITY: KnownField<i32> = KnownField::new("java/lang/Thread$FieldHolder", "priority");
+static STACK_SIZE: KnownField<i64> = KnownField::new("java/lang/Thread$FieldHolder", "stackSize");
+static NEW_NAMED: KnownMethod = KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+static NEW_UNNAMED: KnownMethod = KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V");
+static RUN: KnownMethod = KnownMethod::new(THREAD, "run", "()V");
+static EXIT: KnownMethod = KnownMethod::new(THREAD, "exit", "()V");
+static DISPATCH_UNCAUGHT: KnownMethod =
+    KnownMethod::new(THREAD, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
+static NEW_SYSTEM_GROUP: KnownMethod = KnownMethod::new(GROUP, "<init>", "()V");
+static NEW_GROUP: KnownMethod = KnownMethod::new(GROUP, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+
+/// What a thread gets that asks for less.
+const SMALLEST_STACK: usize = 64 << 10;
+const SERVICE_PRIORITY: i32 = 9;
+
+/// Starts an operating-system thread with room for `stack_size` bytes of Java frames.
+pub fn spawn_native(name: &str, stack_size: usize, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let size = stack_size.max(SMALLEST_STACK).saturating_add(STACK_RESERVE);
+    std::thread::Builder::new().name(name.replace('\0', "")).stack_size(size).spawn(body).map(drop)
+}
+
+/// Starts a daemon thread of the system group that runs Rust code.
+pub fn spawn_daemon(t: &mut Thread, name: &str, body: impl FnOnce(&mut Thread) + Send + 'static) -> JavaResult<()> {
+    t.scoped(|t| {
+        let arguments = [vm().groups().system.handle().into(), t.new_string(name)?.into()];
+        let object = NEW_NAMED.construct(t, &arguments)?;
+        holder(object.get(t)).set(&DAEMON, true);
+        holder(object.get(t)).set(&PRIORITY, SERVICE_PRIORITY);
+        t.start(object, body)
+    })
+}
+
+fn holder(thread: Obj<'_>) -> Obj<'_> {
+    thread.get_ref(&HOLDER).expect("a platform thread has a holder")
+}
+
+impl Thread {
+    /// `Thread.start0`.
+    pub fn start_thread(&mut self, object: Handle) -> JavaResult<()> {
+        if Link::of(object.get(self)).is_some() {
+            throw!(self, IllegalThreadStateException);
+        }
+        self.start(object, |t| _ = RUN.call(t, &[t.carrier().handle().into()]))
+    }
+
+    fn start(&mut self, handle: Handle, body: impl FnOnce(&mut Thread) + Send + 'static) -> JavaResult<()> {
+        let (object, threads) = (handle.get(self), &vm().threads);
+        let name = object.get_ref(&NAME).map(Obj::string_lossy).unwrap_or_default();
+        let asked = usize::try_from(holder(object).get(&STACK_SIZE)).ok().filter(|&size| size > 0);
+        let link = threads.new_link();
+        threads.add(link, object, holder(object).get(&DAEMON));
+        ThreadStatus::Runnable.assign(object);
+        let run = move || {
+            let t = Thread::enter(link);
+            t.adopt(threads.object_of(t, link));
+            t.scoped(body);
+            // SAFETY: the closure ends here.
+            unsafe { t.end() };
+        };
+        if self.blocked(|| spawn_native(&name, asked.unwrap_or(vm().options.flags.thread_stack_size), run)).is_err() {
+            threads.remove(link, handle.get(self));
+            threads.retire(link);
+            ThreadStatus::New.assign(handle.get(self));
+            return Err(self.throw_exhausted(Exhausted::Threads));
+        }
+        Ok(())
+    }
+
+    fn adopt(&self, object: Obj<'_>) {
+        self.context.carrier_thread.set(object.raw());
+        self.set_java_thread(object);
+    }
+
+    /// The VM's first thread, running. It has no Java object until [`become_main`](Self::become_main).
+    pub(crate) fn enter_first() -> &'static mut Thread {
+        Thread::enter(vm().threads.new_link())
+    }
+
+    /// Makes the system and main groups, which it returns, and this thread's object.
+    pub(crate) fn become_main(&mut self) -> JavaResult<[Handle; 2]> {
+        let system = NEW_SYSTEM_GROUP.construct(self, &[])?;
+        let name = self.new_string("main")?;
+        let main = NEW_GROUP.construct(self, &[system.into(), name.into()])?;
+        self.make_object(Some("main"), main, false).map(|()| [system, main])
+    }
+
+    /// The constructor calls `currentThread`, so the object must be current before it runs.
+    fn make_object(&mut self, name: Option<&str>, group: Handle, is_daemon: bool) -> JavaResult<()> {
+        let class = known::THREAD.initialized(self)?;
+        let object = self.new_object(class)?;
+        self.adopt(object.get(self));
+        let (constructor, second) = match name {
+            Some(name) => (&NEW_NAMED, self.new_string(name)?.into()),
+            None => (&NEW_UNNAMED, Value::NULL),
+        };
+        let constructor = constructor.resolve(self)?;
+        self.call(constructor, &[object.into(), group.into(), second])?;
+        holder(object.get(self)).set(&DAEMON, is_daemon);
+        vm().threads.add(self.link, object.get(self), is_daemon);
+        ThreadStatus::Runnable.assign(object.get(self));
+        Ok(())
+    }
+
+    /// Attaches the calling thread, and leaves it blocked. `None` if its object can't be made.
+    pub fn attach(name: Option<&str>, group: Option<Handle>, is_daemon: bool) -> Option<&'static mut Thread> {
+        let link = vm().threads.new_link();
+        let t = Thread::enter(link);
+        let group = group.unwrap_or(vm().groups().main.handle());
+        if t.scoped(|t| t.make_object(name, group, is_daemon)).is_err() {
+            // SAFETY: nothing else has the thread.
+            unsafe { t.leave() };
+            vm().threads.retire(link);
+            return None;
+        }
+        t.mutator.enter_blocked();
+        Some(t)
+    }
+
+    /// Ends a thread that was attached, and is blocked.
+    pub fn detach(&'static mut self) {
+        self.mutator.leave_blocked();
+        // SAFETY: the caller has given up the thread.
+        unsafe { self.end() };
+    }
+
+    /// Reports the pending exception, wakes those who join, and frees the thread.
+    ///
+    /// # Safety
+    /// The thread is not used again.
+    pub(crate) unsafe fn end(&mut self) {
+        let (object, link) = (self.carrier().handle(), self.link);
+        if let Some(uncaught) = self.take_pending()
+            && DISPATCH_UNCAUGHT.call(self, &[object.into(), uncaught.into()]).is_err()
+            && let Some(second) = self.take_pending()
+        {
+            let (class, name) = (second.class(self), self.name());
+            eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+        }
+        let _ = EXIT.call(self, &[object.into()]).map_err(|_| self.take_pending());
+        self.release_all_locks();
+        let _ = self.synchronized(object, |t| {
+            ThreadStatus::Terminated.assign(object.get(t));
+            vm().threads.remove(link, object.get(t));
+            t.notify(object, true)
+        });
+        // SAFETY: the caller's.
+        unsafe { self.leave() };
+        vm().threads.retire(link);
+    }
+}

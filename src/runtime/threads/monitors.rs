@@ -1,0 +1,274 @@
+//! Monitors. The lock is a bit in the object's header, and its owner is whoever has the object on its lock stack.
+//!
+//! Threads that wait for it queue in a table keyed by identity hash, so nothing is inflated or deflated.
+//! Protocol, with every step under the queue's lock:
+//! 1. A thread that finds the object locked sets `CONTENDED`, and joins the queue.
+//! 2. An owner that sees `CONTENDED` clears both bits, and wakes the first of the queue.
+//! 3. That thread competes afresh. Win or lose, it sets `CONTENDED` again if anyone still queues.
+//!
+//! So one wake-up is in flight at a time, and unlocking stays on the fast path meanwhile.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::time::Duration;
+
+use hashbrown::HashTable;
+use parking_lot::Mutex;
+
+use super::parking::deadline_after;
+use super::registry::Link;
+use crate::objects::{CONTENDED, LOCKED};
+use crate::{Blocker, Global, Handle, JavaResult, Obj, Thread, ThreadStatus, throw, vm};
+
+const SHARDS: usize = 64;
+/// Tries before a thread queues. Each pauses a little longer; all together take a few microseconds.
+const SPINS: u32 = 8;
+
+/// Never locked across a safepoint.
+pub struct Monitors([Mutex<HashTable<Queues>>; SHARDS]);
+
+impl Default for Monitors {
+    fn default() -> Monitors {
+        Monitors(std::array::from_fn(|_| Mutex::default()))
+    }
+}
+
+/// The threads that are stopped at one object.
+struct Queues {
+    hash: u64,
+    object: Global,
+    entering: VecDeque<Arc<Waiter>>,
+    waiting: VecDeque<Arc<Waiter>>,
+}
+
+struct Waiter {
+    link: &'static Link,
+    /// The thread's object. The handle's scope is open while the waiter is in a queue.
+    thread: Handle,
+    place: AtomicU8,
+}
+
+#[derive(Clone, Copy)]
+enum Place {
+    Waiting,
+    Entering,
+    Woken,
+}
+
+impl Waiter {
+    fn new(t: &Thread, place: Place) -> Arc<Waiter> {
+        Arc::new(Waiter { link: t.link, thread: t.carrier().handle(), place: AtomicU8::new(place as u8) })
+    }
+
+    fn is(&self, place: Place) -> bool {
+        self.place.load(Ordering::Acquire) == place as u8
+    }
+
+    fn move_to(&self, place: Place) {
+        self.place.store(place as u8, Ordering::Release);
+    }
+}
+
+/// Runs `action` on the object's queues under their lock. Empty queues are made if `create`, and never kept.
+fn with_queues<R>(object: Obj<'_>, create: bool, action: impl FnOnce(Option<&mut Queues>) -> R) -> R {
+    let identity = object.identity_hash() as u64;
+    let hash = identity.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let mut shard = vm().monitors.0[identity as usize % SHARDS].lock();
+    let mut entry = match shard.find_entry(hash, |it| it.hash == hash && it.object.get(object.thread()) == object) {
+        Ok(entry) => entry,
+        Err(_) if !create => return action(None),
+        Err(absent) => {
+            let queues =
+                Queues { hash, object: Global::new(object), entering: VecDeque::new(), waiting: VecDeque::new() };
+            absent.into_table().insert_unique(hash, queues, |queues| queues.hash)
+        }
+    };
+    let result = action(Some(entry.get_mut()));
+    if entry.get().entering.is_empty() && entry.get().waiting.is_empty() {
+        entry.remove();
+    }
+    result
+}
+
+#[inline]
+fn try_lock(object: Obj<'_>) -> bool {
+    let lock = |state: u32| (state & LOCKED == 0).then_some(state | LOCKED);
+    object.state().fetch_update(Ordering::Acquire, Ordering::Relaxed, lock).is_ok()
+}
+
+fn spin_to_lock(object: Obj<'_>) -> bool {
+    (0..SPINS).any(|round| {
+        (0..1 << round).for_each(|_| std::hint::spin_loop());
+        try_lock(object)
+    })
+}
+
+/// Steps 1 and 3: takes the lock unless `is_held` already, or else queues `waiter`. Tells whether it has the lock.
+fn lock_or_queue(object: Obj<'_>, waiter: &Arc<Waiter>, is_held: bool) -> bool {
+    with_queues(object, true, |queues| {
+        let entering = &mut queues.expect("queues were asked for").entering;
+        let others = if entering.is_empty() { 0 } else { CONTENDED };
+        let update =
+            |state: u32| Some(state | if is_held || state & LOCKED == 0 { LOCKED | others } else { CONTENDED });
+        let before = object.state().fetch_update(Ordering::AcqRel, Ordering::Acquire, update).unwrap_or_default();
+        if is_held || before & LOCKED == 0 {
+            return true;
+        }
+        // A thread that was woken and lost keeps its place.
+        if waiter.is(Place::Woken) {
+            entering.push_front(waiter.clone())
+        } else {
+            entering.push_back(waiter.clone())
+        }
+        waiter.move_to(Place::Entering);
+        false
+    })
+}
+
+/// Step 2.
+#[inline]
+fn unlock(object: Obj<'_>) {
+    let uncontended = |state: u32| (state & CONTENDED == 0).then_some(state & !LOCKED);
+    if object.state().fetch_update(Ordering::Release, Ordering::Relaxed, uncontended).is_ok() {
+        return;
+    }
+    let successor = with_queues(object, false, |queues| {
+        object.state().fetch_and(!(LOCKED | CONTENDED), Ordering::Release);
+        queues?.entering.pop_front().inspect(|waiter| waiter.move_to(Place::Woken))
+    });
+    if let Some(successor) = successor {
+        successor.link.wakeup.signal();
+    }
+}
+
+impl Thread {
+    pub fn monitor_enter(&mut self, object: Handle) {
+        self.reserve_locks(1);
+        let is_repeated = !try_lock(object.get(self)) && self.lock_contended(object);
+        self.push_lock(object.get(self), is_repeated);
+    }
+
+    /// Returns at once, with true, if the thread holds the lock already.
+    fn lock_contended(&mut self, object: Handle) -> bool {
+        if self.holds_lock(object.get(self)) {
+            return true;
+        }
+        if !spin_to_lock(object.get(self)) {
+            self.blocker.set(Some(Blocker::Entering(object)));
+            self.scoped(|t| {
+                let waiter = Waiter::new(t, Place::Entering);
+                if !lock_or_queue(object.get(t), &waiter, false) {
+                    t.lock_from_queue(object, &waiter);
+                }
+            });
+            self.blocker.set(None);
+        }
+        false
+    }
+
+    /// Takes the lock, for a waiter that is in the entry queue or was woken from it.
+    fn lock_from_queue(&mut self, object: Handle, waiter: &Arc<Waiter>) {
+        self.in_status(ThreadStatus::Blocked, |t| {
+            loop {
+                t.wait_for_wakeup(None, |_| waiter.is(Place::Woken));
+                if lock_or_queue(object.get(t), waiter, spin_to_lock(object.get(t))) {
+                    return;
+                }
+            }
+        });
+    }
+
+    pub fn monitor_exit(&mut self, object: Handle) -> JavaResult<()> {
+        match self.pop_lock(object.get(self)) {
+            Some(true) => unlock(object.get(self)),
+            Some(false) => {}
+            None => throw!(self, IllegalMonitorStateException, "current thread is not owner"),
+        }
+        Ok(())
+    }
+
+    /// Runs `body` with the monitor of `object` held.
+    pub fn synchronized<R>(
+        &mut self,
+        object: Handle,
+        body: impl FnOnce(&mut Thread) -> JavaResult<R>,
+    ) -> JavaResult<R> {
+        self.monitor_enter(object);
+        let result = body(self);
+        self.monitor_exit(object).and(result)
+    }
+
+    /// For a thread that ends with monitors that native code entered.
+    pub(super) fn release_all_locks(&self) {
+        while let Some(object) = self.locks_from(0).next_back() {
+            if self.pop_lock(object) == Some(true) {
+                unlock(object);
+            }
+        }
+    }
+
+    fn check_owner(&mut self, object: Handle) -> JavaResult<()> {
+        if !self.holds_lock(object.get(self)) {
+            throw!(self, IllegalMonitorStateException, "current thread is not owner");
+        }
+        Ok(())
+    }
+
+    /// `Object.wait`. The object stays on the lock stack meanwhile, and with it the count of entries.
+    pub fn wait(&mut self, object: Handle, millis: i64) -> JavaResult<()> {
+        let Ok(millis) = u64::try_from(millis) else {
+            throw!(self, IllegalArgumentException, "timeout value is negative")
+        };
+        self.check_owner(object)?;
+        let is_notified = !self.is_interrupted() && self.scoped(|t| t.wait_unlocked(object, millis));
+        if !is_notified && self.take_interrupt() {
+            throw!(self, InterruptedException);
+        }
+        Ok(())
+    }
+
+    /// Tells whether a notification ended the wait.
+    fn wait_unlocked(&mut self, object: Handle, millis: u64) -> bool {
+        let waiter = Waiter::new(self, Place::Waiting);
+        with_queues(object.get(self), true, |queues| queues.map(|queues| queues.waiting.push_back(waiter.clone())));
+        self.blocker.set(Some(Blocker::Waiting(object)));
+        let (status, deadline) = match millis {
+            0 => (ThreadStatus::Waiting, None),
+            _ => (ThreadStatus::TimedWaiting, deadline_after(Duration::from_millis(millis))),
+        };
+        self.in_status(status, |t| {
+            unlock(object.get(t));
+            t.wait_for_wakeup(deadline, |t| waiter.is(Place::Woken) || t.is_interrupted());
+        });
+        let is_notified = !waiter.is(Place::Waiting)
+            || with_queues(object.get(self), false, |queues| {
+                let waiting = queues.map(|queues| &mut queues.waiting);
+                waiting.and_then(|all| all.remove(all.iter().position(|it| Arc::ptr_eq(it, &waiter))?)).is_none()
+            });
+        if is_notified || !lock_or_queue(object.get(self), &waiter, false) {
+            self.lock_from_queue(object, &waiter);
+        }
+        self.blocker.set(None);
+        is_notified
+    }
+
+    /// Moves the first waiter, or all, to the entry queue. They wake as the lock is handed on.
+    pub fn notify(&mut self, object: Handle, all: bool) -> JavaResult<()> {
+        self.check_owner(object)?;
+        let object = object.get(self);
+        // Waiting gives an object a hash.
+        if object.existing_hash().is_some() {
+            with_queues(object, false, |queues| {
+                let Some(Queues { entering, waiting, .. }) = queues else { return };
+                for waiter in waiting.drain(..if all { waiting.len() } else { waiting.len().min(1) }) {
+                    ThreadStatus::Blocked.assign(waiter.thread.get(self));
+                    waiter.move_to(Place::Entering);
+                    entering.push_back(waiter);
+                    object.state().fetch_or(CONTENDED, Ordering::Relaxed);
+                }
+            });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,137 @@
+//! The one VM of the process.
+
+use std::error::Error;
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rjvm_collector::{Cause, Heap};
+use rjvm_options::Options;
+
+use crate::execution::Execution;
+use crate::loading::{BootPath, Constraints, Loaders};
+use crate::objects::{PendingReferences, StringTable};
+use crate::threads::Monitors;
+use crate::{Arguments, Class, Classes, Exhausted, Global, JavaResult, Loader, Method, Module, Thread, Threads, Value};
+
+static VM: OnceLock<Vm> = OnceLock::new();
+
+#[inline]
+pub fn vm() -> &'static Vm {
+    VM.get().expect("the VM is created first")
+}
+
+/// A Rust function that stands in for a Java method. It runs in a handle scope of its own.
+pub type Builtin = fn(&mut Thread, Arguments) -> JavaResult<Value>;
+
+/// What the runtime needs from the crates above it.
+#[derive(Clone, Copy)]
+pub struct Natives {
+    /// What every `JNIEnv` points at.
+    pub jni_functions: *const c_void,
+    /// Runs before any Java code.
+    pub start: fn(&mut Thread) -> JavaResult<()>,
+    /// Runs once the class library is up, before the main class is loaded.
+    pub started: fn(&mut Thread) -> JavaResult<()>,
+    /// Asked once, when a method of a boot class is first called.
+    pub builtin: fn(&Method) -> Option<Builtin>,
+    /// Binds and calls any other native method.
+    pub jni_caller: Builtin,
+    /// Verifies a class that has no stack maps.
+    pub verify_old: fn(&mut Thread, &'static Class) -> JavaResult<()>,
+    /// Runs before each `OutOfMemoryError` of the VM's is thrown.
+    pub out_of_memory: fn(&mut Thread, Exhausted),
+}
+
+// SAFETY: the table of JNI functions never changes.
+unsafe impl Send for Natives {}
+// SAFETY: as above.
+unsafe impl Sync for Natives {}
+
+pub(crate) struct Groups {
+    pub system: Global,
+    pub main: Global,
+}
+
+pub struct Vm {
+    pub options: Options,
+    pub natives: Natives,
+    pub started: Instant,
+    pub heap: &'static Heap,
+    pub execution: Execution,
+    pub classes: Classes,
+    pub threads: Threads,
+    pub boot_loader: &'static Loader,
+    pub boot_path: BootPath,
+    pub(crate) java_base: Arc<Module>,
+    pub(crate) loaders: Loaders,
+    pub(crate) constraints: Constraints,
+    pub(crate) strings: StringTable,
+    pub(crate) references: PendingReferences,
+    pub(crate) monitors: Monitors,
+    pub(crate) groups: OnceLock<Groups>,
+    pub(crate) has_modules: AtomicBool,
+    exit_hooks: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
+}
+
+impl Vm {
+    pub(crate) fn create(options: Options, natives: Natives) -> Result<&'static Vm, Box<dyn Error>> {
+        let boot_loader = Loader::new_boot();
+        let vm = Vm {
+            natives,
+            started: Instant::now() - rjvm_logging::uptime(),
+            classes: Classes::new()?,
+            boot_path: BootPath::open(&options)?,
+            heap: crate::memory::new_heap(&options.flags)?,
+            execution: Execution::new(&options)?,
+            options,
+            threads: Threads::default(),
+            boot_loader,
+            java_base: Module::java_base(boot_loader),
+            loaders: Loaders::default(),
+            constraints: Constraints::default(),
+            strings: StringTable::default(),
+            references: PendingReferences::default(),
+            monitors: Monitors::default(),
+            groups: OnceLock::new(),
+            has_modules: AtomicBool::new(false),
+            exit_hooks: Mutex::default(),
+        };
+        Ok(VM.get_or_init(|| vm))
+    }
+
+    /// Whether the module graph is complete.
+    pub fn has_modules(&self) -> bool {
+        self.has_modules.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn groups(&self) -> &Groups {
+        self.groups.get().expect("the main thread has made the groups")
+    }
+
+    pub(crate) fn out_of_memory(&self, t: &mut Thread, cause: Exhausted) {
+        (self.natives.out_of_memory)(t, cause);
+    }
+
+    /// `System.gc()`.
+    pub fn collect(&self, t: &mut Thread) {
+        if !self.options.flags.disable_explicit_gc {
+            self.heap.collect(Some(&mut t.mutator), Cause::SYSTEM_GC);
+        }
+    }
+
+    /// Has `hook` run as the process ends, however Java ends it.
+    pub fn on_exit(&self, hook: impl FnOnce() + Send + 'static) {
+        self.exit_hooks.lock().push(Box::new(hook));
+    }
+
+    /// Ends the process, while other threads still run. Of several callers, the first decides the status.
+    pub fn halt(&self, status: i32) -> ! {
+        let mut hooks = self.exit_hooks.lock();
+        hooks.drain(..).for_each(|hook| hook());
+        rjvm_logging::flush();
+        std::process::exit(status)
+    }
+}
