@@ -114,6 +114,7 @@ pub struct GenerationStatistics {
     pub used: usize,
     pub committed: usize,
     pub used_after_last_cycle: usize,
+    pub last_cycle_end: Option<std::time::Instant>,
     pub cycles: u64,
     pub cycle_time: Duration,
     pub pauses: u64,
