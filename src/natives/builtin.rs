@@ -3,6 +3,7 @@
 //! Every boot method is looked up once, at its first call, so a miss must be cheap. Rows are grouped by class, and a
 //! miss costs one comparison for each class. Tables are constants and take no time at start-up.
 
+use rjvm_compiler::abi::LibraryLeaf;
 use rjvm_runtime::{Arguments, Builtin, JavaResult, Method, Thread, Value};
 
 /// What [`builtins!`](crate::builtins) makes.
@@ -18,6 +19,8 @@ pub struct MethodBuiltin {
     /// Empty to match every overload.
     pub descriptor: &'static str,
     pub function: Builtin,
+    /// The same work, for compiled code to call without a frame.
+    pub leaf: Option<LibraryLeaf>,
 }
 
 /// Makes a [`BuiltinTable`]. A row without a descriptor matches every overload.
@@ -39,17 +42,17 @@ macro_rules! builtins {
                 name: $name,
                 descriptor: concat!($($descriptor)?),
                 function: $function,
+                leaf: None,
             }),*],
         }),*]
     };
 }
 
-pub(crate) fn find(table: BuiltinTable, method: &Method) -> Option<Builtin> {
+pub(crate) fn find(table: BuiltinTable, method: &Method) -> Option<&'static MethodBuiltin> {
     let class = method.class().name();
     let rows = table.iter().filter(|group| group.class.as_bytes() == class).flat_map(|group| group.methods);
     rows.filter(|row| row.name.as_bytes() == method.name())
         .find(|row| row.descriptor.is_empty() || row.descriptor.as_bytes() == method.descriptor())
-        .map(|row| row.function)
 }
 
 /// For a `void` method that has no work on this VM, such as the `registerNatives` of a class whose natives are builtins.

@@ -7,6 +7,7 @@
 pub mod builtin;
 pub mod export;
 mod foreign;
+mod intrinsics;
 mod java_type;
 mod jni;
 mod lang;
@@ -20,19 +21,31 @@ mod unsafe_access;
 
 pub use jni::invocation::{java_vm, set_tool_environment};
 pub use lang::signals::set_quit_handler;
-use rjvm_runtime::{Builtin, Method, Natives};
+use builtin::{BuiltinTable, MethodBuiltin};
+use rjvm_runtime::{Method, Natives};
 
 /// Everything that the runtime needs from this crate.
 pub fn natives() -> Natives {
     Natives {
         jni_functions: jni::functions(),
         start: library::load_libjava,
-        builtin: find_builtin,
+        builtin: |method| find_builtin(method).map(|row| row.function),
+        leaf: |method| find_builtin(method)?.leaf,
         jni_caller: jni::call_native_method,
         verify_old: old_verifier::verify_old,
     }
 }
 
-fn find_builtin(method: &Method) -> Option<Builtin> {
-    [lang::BUILTINS, stacks::BUILTINS, unsafe_access::ACCESSORS, unsafe_access::BUILTINS, foreign::BUILTINS].into_iter().find_map(|table| builtin::find(table, method))
+fn find_builtin(method: &Method) -> Option<&'static MethodBuiltin> {
+    const TABLES: &[BuiltinTable] = &[
+        lang::BUILTINS,
+        stacks::BUILTINS,
+        unsafe_access::ACCESSORS,
+        unsafe_access::BUILTINS,
+        foreign::BUILTINS,
+        intrinsics::LEAVES,
+        intrinsics::BUILTINS,
+    ];
+    let mut tables = TABLES.iter().copied().chain(machine::has_aes().then_some(intrinsics::AES_BUILTINS));
+    tables.find_map(|table| builtin::find(table, method))
 }

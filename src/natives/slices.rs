@@ -5,7 +5,7 @@ use std::ops::Range;
 use rjvm_runtime::Thread;
 
 /// Bytes to move between two polls: a few microseconds of work. A multiple of every element size.
-const SLICE_BYTES: usize = 64 * 1024;
+pub(crate) const SLICE_BYTES: usize = 64 * 1024;
 
 /// Calls `work` on consecutive parts of `0..bytes`. Objects may move between the calls.
 #[inline]

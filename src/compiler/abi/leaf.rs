@@ -1,6 +1,6 @@
 //! Library methods that compiled code may call as plain C functions.
 
-/// A Rust function that does the work of a static method, and neither throws nor reaches a safepoint.
+/// A Rust function that does the work of a method, and neither throws nor reaches a safepoint.
 #[derive(Clone, Copy, Debug)]
 pub struct LibraryLeaf {
     /// Takes the method's argument slots, of which there are at most six, and returns its result, all as raw bits.

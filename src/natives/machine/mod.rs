@@ -1,4 +1,4 @@
-//! The C calling convention of the target, behind names that every target shares.
+//! The C calling convention and the special instructions of the target, behind names that every target shares.
 
 #[cfg(target_arch = "x86_64")]
 mod x86_64;

@@ -30,7 +30,7 @@ macro_rules! accessors {
         )*]
     };
     (@row [$($name:expr),*] [$($descriptor:expr),*] $function:expr) => {
-        MethodBuiltin { name: concat!($($name),*), descriptor: concat!($($descriptor),*), function: $function }
+        MethodBuiltin { name: concat!($($name),*), descriptor: concat!($($descriptor),*), function: $function, leaf: None }
     };
 }
 

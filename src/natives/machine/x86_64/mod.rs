@@ -1,9 +1,11 @@
 //! The System V ABI of x86-64.
 
+mod aes;
 mod call;
 mod callback;
 mod va_list;
 
+pub(crate) use aes::{Aes, has_aes};
 pub(crate) use call::{ArgumentPlacer, CallWords, Location, PLACEHOLDER_STORAGE};
 pub(crate) use callback::{Callback, CallbackWords, THUNK_BYTES, ThunkData, thunk_code};
 pub(crate) use va_list::{VaList, variadic};
@@ -11,6 +13,17 @@ pub(crate) use va_list::{VaList, variadic};
 /// The size of the widest vector that the processor has every integer operation for.
 pub(crate) fn vector_bytes() -> usize {
     if is_x86_feature_detected!("avx2") { 32 } else { 16 }
+}
+
+/// Runs `work`, which must be small enough to inline, compiled for the widest vectors that the processor has.
+#[inline(always)]
+pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    #[target_feature(enable = "avx2")]
+    fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+    // SAFETY: the processor has the feature.
+    if is_x86_feature_detected!("avx2") { unsafe { with_avx2(work) } } else { work() }
 }
 
 /// The processor's vector extensions, by the names that `jdk.incubator.vector` looks for.

@@ -1,0 +1,57 @@
+//! The whole groups of Base64. Java deals with padding, line breaks and errors.
+//!
+//! Both methods take `(this, source, start, end, target, start, isURL)`. A part goes through a buffer, since the source
+//! and the target may be one array.
+
+use std::sync::LazyLock;
+
+use ::base64::Engine;
+use ::base64::engine::Simd;
+use ::base64::engine::general_purpose::NO_PAD;
+
+use super::call::{Bytes, Call, Outcome, VOID, int};
+
+/// Groups converted at once.
+const GROUPS: usize = 256;
+
+static STANDARD: LazyLock<Simd> = LazyLock::new(|| Simd::standard(NO_PAD));
+static URL_SAFE: LazyLock<Simd> = LazyLock::new(|| Simd::url_safe(NO_PAD));
+
+/// The engine, and the two digits that are neither letters nor numbers.
+fn alphabet(call: &impl Call) -> (&'static Simd, &'static [u8; 2]) {
+    if call.index(6) == 0 { (&STANDARD, b"+/") } else { (&URL_SAFE, b"-_") }
+}
+
+fn source_length(call: &impl Call) -> usize {
+    call.count(3).saturating_sub(call.index(2))
+}
+
+pub(super) fn encode(call: &mut impl Call) -> Outcome {
+    let (engine, _) = alphabet(call);
+    let mut buffer = [0; 4 * GROUPS];
+    call.each_part(GROUPS, source_length(call) / 3, |call, groups| {
+        let source = call.run::<Bytes>(1, &(3 * groups.start..3 * groups.end))?;
+        let length = engine.encode_slice(source, &mut buffer).expect("the buffer holds a part");
+        call.run::<Bytes>(4, &(4 * groups.start..4 * groups.end))?.copy_from_slice(&buffer[..length]);
+        Ok(())
+    })?;
+    VOID
+}
+
+/// Stops before the first group that has anything but digits, and returns the number of bytes written.
+pub(super) fn decode(call: &mut impl Call) -> Outcome {
+    let (engine, symbols) = alphabet(call);
+    let mut buffer = [0; 3 * GROUPS];
+    let mut written = 0;
+    call.search_by(GROUPS, source_length(call) / 4, |call, groups| {
+        let source = &*call.run::<Bytes>(1, &(4 * groups.start..4 * groups.end))?;
+        let length = engine.decode_slice(source, &mut buffer).unwrap_or_else(|_| {
+            let digits = source.iter().take_while(|byte| byte.is_ascii_alphanumeric() || symbols.contains(byte)).count();
+            engine.decode_slice(&source[..digits / 4 * 4], &mut buffer).unwrap_or(0)
+        });
+        call.run::<Bytes>(4, &(written..written + length))?.copy_from_slice(&buffer[..length]);
+        written += length;
+        Ok((length < 3 * groups.len()).then_some(()))
+    })?;
+    int(written as i32)
+}

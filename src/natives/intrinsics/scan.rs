@@ -1,0 +1,105 @@
+//! Comparing and hashing arrays, in loops shaped so that the Rust compiler vectorizes them.
+
+use std::iter::zip;
+use std::num::Wrapping;
+
+use rjvm_classfile::BasicType;
+
+use super::call::{Bytes, Call, Chars, Ints, Outcome, Utf16, View, found, int};
+use crate::machine::vectorized;
+use crate::slices::SLICE_BYTES;
+
+/// Items that are tested or summed at once.
+const LANES: usize = 32;
+
+/// The first index at which `is_hit` holds for the two items.
+#[inline(always)]
+pub(super) fn first_hit<A: Copy, B: Copy>(a: &[A], b: &[B], is_hit: impl Fn(A, B) -> bool) -> Option<usize> {
+    let is_clear = |(a, b): &(&[A; LANES], &[B; LANES])| !zip(*a, *b).fold(false, |any, (&a, &b)| any | is_hit(a, b));
+    let start = match a.len() {
+        ..LANES => 0,
+        _ => LANES * vectorized(|| zip(a.as_chunks().0, b.as_chunks().0).take_while(is_clear).count()),
+    };
+    zip(&a[start..], &b[start..]).position(|(&a, &b)| is_hit(a, b)).map(|index| start + index)
+}
+
+/// The first index at which two runs of one length differ.
+#[inline(always)]
+pub(super) fn first_difference<T: Copy + Eq>(a: &[T], b: &[T]) -> Option<usize> {
+    let per_word = size_of::<u64>() / size_of::<T>();
+    let length = a.len().min(b.len());
+    if length < per_word || length >= 2 * LANES {
+        return first_hit(a, b, |a, b| a != b);
+    }
+    let mut start = 0;
+    loop {
+        // SAFETY: the word lies within both runs, whose items are plain integers.
+        let [x, y] = [a, b].map(|run| u64::from_le(unsafe { run.as_ptr().add(start).cast::<u64>().read_unaligned() }));
+        if x != y {
+            return Some(start + (x ^ y).trailing_zeros() as usize / (8 * size_of::<T>()));
+        }
+        if start + per_word == length {
+            return None;
+        }
+        // The last word overlaps the one before it.
+        start = (start + per_word).min(length - per_word);
+    }
+}
+
+pub(super) fn mismatch<V: View>(call: &mut impl Call) -> Outcome {
+    let find = |call: &_, part: &_| Ok(first_difference(Call::items::<V>(call, 0, 0, part)?, call.items::<V>(1, 0, part)?));
+    found(call.position(call.count(2), find)?)
+}
+
+pub(super) fn mismatch_in_ranges<V: View>(call: &mut impl Call) -> Outcome {
+    found(call.position(call.count(4), |call, part| Ok(first_difference(call.run::<V>(0, part)?, call.run::<V>(2, part)?)))?)
+}
+
+/// Continues `hash = 31 * hash + item`.
+#[inline(always)]
+fn polynomial<T: Copy>(mut hash: Wrapping<u32>, items: &[T], widen: impl Fn(T) -> u32) -> Wrapping<u32> {
+    /// Lane `n` has the weight at `n + 1`, and a whole group moves everything before it by the first.
+    const POWERS: [Wrapping<u32>; LANES + 1] = {
+        let mut powers = [Wrapping(1); LANES + 1];
+        let mut exponent = 0;
+        while exponent <= LANES {
+            powers[LANES - exponent].0 = 31_u32.wrapping_pow(exponent as u32);
+            exponent += 1;
+        }
+        powers
+    };
+    let (groups, rest) = items.as_chunks::<LANES>();
+    if !groups.is_empty() {
+        hash = vectorized(|| {
+            let mut lanes = [Wrapping(0); LANES];
+            for group in groups {
+                zip(&mut lanes, group).for_each(|(lane, &item)| *lane = *lane * POWERS[0] + Wrapping(widen(item)));
+                hash *= POWERS[0];
+            }
+            hash + zip(lanes, &POWERS[1..]).map(|(lane, weight)| lane * weight).sum::<Wrapping<u32>>()
+        });
+    }
+    rest.iter().fold(hash, |hash, &item| hash * Wrapping(31) + Wrapping(widen(item)))
+}
+
+#[inline(always)]
+fn hash_items<V: View>(call: &mut impl Call, widen: impl Fn(V::Item) -> u32 + Copy) -> Outcome {
+    let mut hash = Wrapping(call.raw(3) as u32);
+    call.each_part(SLICE_BYTES / 4, call.count(2), |call, part| {
+        hash = polynomial(hash, call.run::<V>(0, part)?, widen);
+        Ok(())
+    })?;
+    int(hash.0 as i32)
+}
+
+/// `ArraysSupport.vectorizedHashCode`, whose last argument is a type code. That of `boolean` means unsigned bytes.
+pub(super) fn hash_code(call: &mut impl Call) -> Outcome {
+    match BasicType::from_array_code(call.raw(4) as u8) {
+        Some(BasicType::Boolean) => hash_items::<Bytes>(call, u32::from),
+        Some(BasicType::Byte) => hash_items::<Bytes>(call, |byte| byte as i8 as u32),
+        Some(BasicType::Char) if call.holds_bytes(0) => hash_items::<Utf16>(call, u32::from),
+        Some(BasicType::Char) => hash_items::<Chars>(call, u32::from),
+        Some(BasicType::Short) => hash_items::<Chars>(call, |short| short as i16 as u32),
+        _ => hash_items::<Ints>(call, u32::from),
+    }
+}
