@@ -28,7 +28,10 @@ use rjvm_runtime::{Method, Natives};
 pub fn natives() -> Natives {
     Natives {
         jni_functions: jni::functions(),
-        start: library::load_libjava,
+        start: |t| {
+ unsafe_access::faults::catch_bus_errors();
+ library::load_libjava(t)
+},
         builtin: |method| find_builtin(method).map(|row| row.function),
         leaf: |method| find_builtin(method)?.leaf,
         jni_caller: jni::call_native_method,

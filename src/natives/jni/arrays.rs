@@ -45,22 +45,26 @@ impl Span {
         }
     }
 
-    fn address(&self, t: &Thread, byte: usize) -> *mut u8 {
-        self.array.get(t).address_at(self.offset + byte)
+    /// Calls `copy` with each slice's address in the array, its offset in the span, and its size.
+    fn each_slice(&self, t: &mut Thread, copy: impl Fn(*mut u8, usize, usize)) -> JavaResult<()> {
+        in_slices(t, self.bytes, |t, part| {
+            copy(self.array.get(t).address_at(self.offset + part.start), part.start, part.len());
+            Ok(())
+        })
     }
 
     /// # Safety
     /// `output` has room for the span.
-    unsafe fn copy_to(&self, t: &mut Thread, output: *mut u8) {
+    unsafe fn copy_to(&self, t: &mut Thread, output: *mut u8) -> JavaResult<()> {
         // SAFETY: by this function's contract; the span is inside its array.
-        in_slices(t, self.bytes, |t, part| unsafe { self.address(t, part.start).copy_to(output.add(part.start), part.len()) });
+        self.each_slice(t, |slice, offset, size| unsafe { slice.copy_to(output.add(offset), size) })
     }
 
     /// # Safety
     /// `input` holds as many bytes as the span.
-    unsafe fn copy_from(&self, t: &mut Thread, input: *const u8) {
+    unsafe fn copy_from(&self, t: &mut Thread, input: *const u8) -> JavaResult<()> {
         // SAFETY: by this function's contract; the span is inside its array.
-        in_slices(t, self.bytes, |t, part| unsafe { input.add(part.start).copy_to(self.address(t, part.start), part.len()) });
+        self.each_slice(t, |slice, offset, size| unsafe { slice.copy_from(input.add(offset), size) })
     }
 }
 
@@ -119,25 +123,25 @@ jni_functions!(
 
     pub(super) fn get_region(t: &mut Thread, array: Handle, start: i32, length: i32, output: *mut u8) -> JavaResult<()> {
         // SAFETY: native code passes a buffer that is large enough.
-        Span::region(t, array, start, length).map(|span| unsafe { span.copy_to(t, output) })
+        Span::region(t, array, start, length).and_then(|span| unsafe { span.copy_to(t, output) })
     }
 
     pub(super) fn set_region(t: &mut Thread, array: Handle, start: i32, length: i32, input: *const u8) -> JavaResult<()> {
         // SAFETY: native code passes a buffer that is large enough.
-        Span::region(t, array, start, length).map(|span| unsafe { span.copy_from(t, input) })
+        Span::region(t, array, start, length).and_then(|span| unsafe { span.copy_from(t, input) })
     }
 
     pub(super) fn get_elements(t: &mut Thread, array: Handle, is_copy: *mut bool) -> JavaResult<*mut u8> {
         let span = Span::whole(t, array);
         // SAFETY: native code passes a valid `is_copy`, and the copy is as large as the span.
-        unsafe { allocate_copy(t, span.bytes, is_copy).inspect(|&copy| span.copy_to(t, copy)) }
+        unsafe { allocate_copy(t, span.bytes, is_copy).and_then(|copy| span.copy_to(t, copy).map(|()| copy)) }
     }
 
     pub(super) fn release_elements(t: &mut Thread, array: Handle, copy: *mut u8, mode: i32) -> JavaResult<()> {
         // SAFETY: `get_elements` made the copy from this array, and native code frees it once.
         unsafe {
             if mode != JNI_ABORT {
-                Span::whole(t, array).copy_from(t, copy);
+                Span::whole(t, array).copy_from(t, copy)?;
             }
             if mode != JNI_COMMIT {
                 libc::free(copy.cast());

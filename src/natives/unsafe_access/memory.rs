@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use rjvm_runtime::{Arguments, JavaResult, Thread, Value};
 
 use super::accessors::Place;
+use super::faults::guarded;
 use crate::slices::in_slices;
 
 // The C allocator can wait for a lock or the kernel, so it runs blocked. Java turns a null into OutOfMemoryError.
@@ -30,8 +31,11 @@ pub(super) fn free(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
 
 pub(super) fn fill(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
     let (place, bytes, value) = (Place::at(args, 1), args.long(4) as usize, args.int(6) as u8);
-    // SAFETY: the caller names that much writable memory.
-    in_slices(t, bytes, |t, part| unsafe { place.address(t).add(part.start).write_bytes(value, part.len()) });
+    in_slices(t, bytes, |t, part| {
+        let target = place.address(t).wrapping_add(part.start);
+        // SAFETY: the caller names that much writable memory.
+        unsafe { guarded(t, || target.write_bytes(value, part.len())) }
+    })?;
     Ok(Value::Void)
 }
 
@@ -42,11 +46,15 @@ fn copy_then(t: &mut Thread, args: Arguments, finish: impl Fn(*mut u8, usize)) -
     let backward = target.address(t).addr().wrapping_sub(source.address(t).addr()) < bytes;
     in_slices(t, bytes, |t, part| {
         let start = if backward { bytes - part.end } else { part.start };
-        let arrived = target.address(t).wrapping_add(start);
+        let [from, to] = [source, target].map(|place| place.address(t).wrapping_add(start));
         // SAFETY: the caller names that much readable and writable memory.
-        unsafe { source.address(t).add(start).copy_to(arrived, part.len()) };
-        finish(arrived, part.len());
-    });
+        unsafe {
+            guarded(t, || {
+                from.copy_to(to, part.len());
+                finish(to, part.len());
+            })
+        }
+    })?;
     Ok(Value::Void)
 }
 

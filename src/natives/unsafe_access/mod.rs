@@ -4,6 +4,7 @@
 //! the offset is an address. The Java caller vouches for every pair, and so for the `unsafe` blocks here.
 
 mod accessors;
+pub(crate) mod faults;
 mod layout;
 mod memory;
 

@@ -39,11 +39,10 @@ macro_rules! entries {
 
 entries! {
     check_stack(t, lowest: usize) {
-        t.poll();
-        _ = t.check_stack_reaches(lowest);
+        _ = t.poll_for_java().and_then(|()| t.check_stack_reaches(lowest));
     }
     poll(t) {
-        t.poll();
+        _ = t.poll_for_java();
     }
     tier_up(t) {
         tiering::tier_up(t);

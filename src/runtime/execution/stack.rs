@@ -9,10 +9,12 @@
 //! Every Java method, and every call into Java, checks the limit first. So the part for Rust and C must hold only one
 //! stretch of their frames, however Java and native code nest.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use rjvm_classfile::VmAnnotations;
 
 use super::watermark::Watermark;
-use crate::{JavaResult, KnownClass, KnownField, Ref, Thread, Thrown};
+use crate::{Exception, JavaResult, KnownClass, KnownField, Ref, Thread, Thrown};
 
 /// Unoptimized Rust has much larger frames. Only what a thread touches takes memory.
 const NATIVE_ZONE: usize = if cfg!(debug_assertions) { 512 << 10 } else { 192 << 10 };
@@ -29,6 +31,8 @@ static SCOPED_VALUE_BINDINGS: KnownField<Ref> = KnownField::new("java/lang/Threa
 
 pub struct StackState {
     limit: usize,
+    /// Generated code has skipped an access that faulted. Set by a signal handler on this thread.
+    has_memory_fault: AtomicBool,
     pub(super) watermark: Watermark,
 }
 
@@ -36,7 +40,7 @@ impl StackState {
     /// For a stack that spans these addresses.
     pub fn new(low: usize, high: usize) -> StackState {
         // A thread that native code attaches brings its own stack, which may be small.
-        StackState { limit: low + STACK_RESERVE.min((high - low) / 4 * 3), watermark: Watermark::default() }
+        StackState { limit: low + STACK_RESERVE.min((high - low) / 4 * 3), has_memory_fault: AtomicBool::new(false), watermark: Watermark::default() }
     }
 }
 
@@ -44,6 +48,26 @@ impl Thread {
     /// Tells generated code where the stack ends.
     pub fn arm_stack_limit(&self) {
         self.mutator.set_stack_limit(self.stack.limit);
+    }
+
+    /// Makes the next poll of generated code throw for an access that has faulted. A signal handler may call this.
+    pub fn note_memory_fault(&self) {
+        self.stack.has_memory_fault.store(true, Ordering::Relaxed);
+        self.mutator.set_stack_limit(usize::MAX);
+    }
+
+    /// The poll of generated code.
+    pub(super) fn poll_for_java(&mut self) -> JavaResult<()> {
+        self.poll();
+        if self.stack.has_memory_fault.load(Ordering::Relaxed) { Err(self.throw_memory_fault()) } else { Ok(()) }
+    }
+
+    /// For an `Unsafe` access to a page that the kernel cannot supply, as of a mapped file that was truncated.
+    #[cold]
+    pub fn throw_memory_fault(&mut self) -> Thrown {
+        self.stack.has_memory_fault.store(false, Ordering::Relaxed);
+        self.arm_stack_limit();
+        self.throw(Exception::InternalError, "a fault occurred in an unsafe memory access operation")
     }
 
     /// Throws `StackOverflowError` if the caller's frame is past the limit. For Rust code that recurs.

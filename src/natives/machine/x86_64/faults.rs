@@ -1,0 +1,132 @@
+//! Going on after a memory fault: past the instruction, or back at a recovery point.
+
+use std::arch::asm;
+use std::cell::Cell;
+
+use libc::{REG_RIP, REG_RSP, ucontext_t};
+
+/// The state of a thread that a signal interrupted.
+pub(crate) struct Interrupted<'c>(pub(crate) &'c mut ucontext_t);
+
+impl Interrupted<'_> {
+    pub(crate) fn pc(&self) -> usize {
+        self.0.uc_mcontext.gregs[REG_RIP as usize] as usize
+    }
+
+    /// # Safety
+    /// The thread is at an instruction of generated code that has a memory operand.
+    pub(crate) unsafe fn skip_instruction(&mut self) {
+        // SAFETY: by this function's contract, and no byte past the instruction is read.
+        let bytes = (self.pc()..).map(|address| unsafe { (address as *const u8).read() });
+        self.0.uc_mcontext.gregs[REG_RIP as usize] += memory_instruction_length(bytes) as i64;
+    }
+
+    /// Abandons the work that [`Recovery::attempt`] is running.
+    pub(crate) fn recover(&mut self, recovery: &Recovery) {
+        self.0.uc_mcontext.gregs[REG_RSP as usize] = recovery.stack.replace(0) as i64;
+        self.0.uc_mcontext.gregs[REG_RIP as usize] = recovery.pc.get() as i64;
+    }
+}
+
+/// The length of an instruction that has a ModRM byte naming memory.
+fn memory_instruction_length(mut bytes: impl Iterator<Item = u8>) -> usize {
+    let mut length = 0;
+    let mut next = || bytes.next().inspect(|_| length += 1).unwrap_or_default();
+    let (mut first, mut full_immediate) = (next(), 4);
+    while matches!(first, 0x40..=0x4f | 0x66 | 0x67 | 0xf0 | 0xf2 | 0xf3) {
+        full_immediate = if first == 0x66 { 2 } else { full_immediate };
+        first = next();
+    }
+    let (map, opcode) = match first {
+        0xc4 => ([next(), next()][0] & 0x1f, next()),
+        0xc5 => (1, [next(), next()][1]),
+        0x0f => match next() {
+            0x38 => (2, next()),
+            0x3a => (3, next()),
+            opcode => (1, opcode),
+        },
+        opcode => (0, opcode),
+    };
+    let mod_rm = next();
+    let (mode, extension, has_index) = (mod_rm >> 6, mod_rm >> 3 & 7, mod_rm & 7 == 4);
+    let base = if has_index { next() } else { mod_rm } & 7;
+    let displacement = match (mode, base) {
+        (0, 5) | (2, _) => 4,
+        (1, _) => 1,
+        _ => 0,
+    };
+    let immediate = match (map, opcode, extension) {
+        (0, 0x6b | 0x80 | 0x83 | 0xc0 | 0xc1 | 0xc6, _) | (0, 0xf6, 0) | (1, 0x70 | 0xba | 0xc2 | 0xc4 | 0xc6, _) | (3, ..) => 1,
+        (0, 0x69 | 0x81 | 0xc7, _) | (0, 0xf7, 0) => full_immediate,
+        _ => 0,
+    };
+    length + displacement + immediate
+}
+
+/// Where a thread goes if the work that it attempts faults.
+#[repr(C)]
+pub(crate) struct Recovery {
+    /// Zero outside an attempt.
+    stack: Cell<usize>,
+    pc: Cell<usize>,
+}
+
+impl Recovery {
+    pub(crate) const fn new() -> Recovery {
+        Recovery { stack: Cell::new(0), pc: Cell::new(0) }
+    }
+
+    pub(crate) fn is_attempting(&self) -> bool {
+        self.stack.get() != 0
+    }
+
+    /// Runs `work`, and returns whether it finished.
+    ///
+    /// # Safety
+    /// `work` can be abandoned at any access that faults: it owns nothing, holds no lock, and attempts nothing itself.
+    #[inline]
+    pub(crate) unsafe fn attempt<F: FnMut()>(&self, mut work: F) -> bool {
+        extern "C" fn run<F: FnMut()>(work: &mut F) {
+            work();
+        }
+        // SAFETY: a recovery restores only the stack pointer, and the block saves or gives up every other register.
+        unsafe {
+            asm!(
+                "push rbx; push rbp",
+                "lea rax, [rip + 2f]; mov [rsi + 8], rax; mov [rsi], rsp",
+                "call {run}",
+                "2: pop rbp; pop rbx",
+                run = sym run::<F>,
+                in("rdi") &raw mut work,
+                in("rsi") self,
+                out("r12") _, out("r13") _, out("r14") _, out("r15") _,
+                clobber_abi("C"),
+            );
+        }
+        self.stack.replace(0) != 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::memory_instruction_length;
+
+    #[test]
+    fn lengths_of_memory_instructions() {
+        let instructions: [&[u8]; 10] = [
+            &[0x8b, 0x00],                                     // mov eax, [rax]
+            &[0x4e, 0x0f, 0xbf, 0x44, 0x0d, 0x00],             // movsx r8, word [rbp + r9]
+            &[0x8b, 0x04, 0x25, 1, 2, 3, 4],                   // mov eax, [absolute]
+            &[0x66, 0xc7, 0x80, 1, 2, 3, 4, 5, 6],             // mov word [rax + far], immediate
+            &[0x48, 0xc7, 0x00, 1, 2, 3, 4],                   // mov qword [rax], immediate
+            &[0xf0, 0x48, 0x0f, 0xb1, 0x0c, 0x24],             // lock cmpxchg [rsp], rcx
+            &[0xf6, 0x00, 1],                                  // test byte [rax], 1
+            &[0xc5, 0xfb, 0x10, 0x40, 8],                      // vmovsd xmm0, [rax + 8]
+            &[0xc4, 0xc3, 0x79, 0x22, 0x00, 1],                // vpinsrd xmm0, xmm0, [r8], 1
+            &[0x0f, 0x38, 0xf0, 0x00],                         // movbe eax, [rax]
+        ];
+        for bytes in instructions {
+            assert_eq!(memory_instruction_length(bytes.iter().copied()), bytes.len(), "{bytes:02x?}");
+        }
+    }
+}
