@@ -32,6 +32,8 @@ pub fn natives() -> Natives {
  unsafe_access::faults::catch_bus_errors();
  library::load_libjava(t)
 },
+        started: |_| Ok(()),
+        out_of_memory: |_, _| (),
         builtin: |method| find_builtin(method).map(|row| row.function),
         leaf: |method| find_builtin(method)?.leaf,
         jni_caller: jni::call_native_method,

@@ -37,6 +37,8 @@ pub struct Natives {
     pub started: fn(&mut Thread) -> JavaResult<()>,
     /// Asked once, when a method of a boot class is first called.
     pub builtin: fn(&Method) -> Option<Builtin>,
+    /// The same work as a method's builtin, if compiled code can have it done without a frame.
+    pub leaf: fn(&Method) -> Option<rjvm_compiler::abi::LibraryLeaf>,
     /// Binds and calls any other native method.
     pub jni_caller: Builtin,
     /// Verifies a class that has no stack maps.

@@ -7,7 +7,7 @@
 use std::iter::zip;
 
 use rjvm_runtime::{Arguments, JavaResult, Thread, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::call::{BuiltinCall, Call, Ints, Outcome};
 use crate::slices::SLICE_BYTES;
@@ -64,7 +64,7 @@ impl Column {
 
 /// The number whose columns `add_column` supplies.
 fn sum_columns(length: usize, add_column: impl Fn(&mut Column, usize)) -> Limbs {
-    let (mut result, mut column) = (smallvec![0; length] as Limbs, Column::default());
+    let (mut result, mut column) = (Limbs::from_elem(0, length), Column::default());
     for (index, limb) in result.iter_mut().enumerate() {
         add_column(&mut column, index);
         *limb = column.shift();
@@ -75,7 +75,7 @@ fn sum_columns(length: usize, add_column: impl Fn(&mut Column, usize)) -> Limbs 
 /// That number divided by the limbs' range, modulo `modulus`. `inverse` is minus the inverse of the modulus's lowest limb.
 fn montgomery(modulus: &[u64], inverse: u64, add_column: impl Fn(&mut Column, usize)) -> Limbs {
     let length = modulus.len();
-    let (mut multiple, mut result) = (smallvec![0; length] as Limbs, smallvec![0; length] as Limbs);
+    let (mut multiple, mut result) = (Limbs::from_elem(0, length), Limbs::from_elem(0, length));
     let (multiple, mut column) = (&mut multiple[..], Column::default());
     for index in 0..length {
         add_column(&mut column, index);

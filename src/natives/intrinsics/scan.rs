@@ -47,8 +47,7 @@ pub(super) fn first_difference<T: Copy + Eq>(a: &[T], b: &[T]) -> Option<usize> 
 }
 
 pub(super) fn mismatch<V: View>(call: &mut impl Call) -> Outcome {
-    let find = |call: &_, part: &_| Ok(first_difference(Call::items::<V>(call, 0, 0, part)?, call.items::<V>(1, 0, part)?));
-    found(call.position(call.count(2), find)?)
+    found(call.position(call.count(2), |call, part| Ok(first_difference(call.items::<V>(0, 0, part)?, call.items::<V>(1, 0, part)?)))?)
 }
 
 pub(super) fn mismatch_in_ranges<V: View>(call: &mut impl Call) -> Outcome {

@@ -22,6 +22,14 @@ fn convert<S: Copy, T>(source: &[S], target: &mut [T], convert: impl Fn(S) -> T)
     if is_long { vectorized(copy) } else { copy() }
 }
 
+#[inline(never)]
+fn long_texts_are_equal(call: &mut impl Call, length: usize) -> Outcome<bool> {
+    let difference = call.position(length, |call, part| {
+        Ok((call.items::<Bytes>(0, 0, part)? != call.items::<Bytes>(1, 0, part)?).then_some(0))
+    })?;
+    Ok(difference.is_none())
+}
+
 pub(super) fn equals(call: &mut impl Call) -> Outcome {
     let (a, b) = (call.array::<Bytes>(0)?, call.array::<Bytes>(1)?);
     let length = a.len();
@@ -33,12 +41,7 @@ pub(super) fn equals(call: &mut impl Call) -> Outcome {
                 (x ^ y) << (64 - 8 * length) == 0
             }
             ..LONG_TEXT => first_difference(a, b).is_none(),
-            _ => {
-                let differs = |call: &_, part: &_| {
-                    Ok((Call::items::<Bytes>(call, 0, 0, part)? != call.items::<Bytes>(1, 0, part)?).then_some(0))
-                };
-                call.position(length, differs)?.is_none()
-            }
+            _ => long_texts_are_equal(call, length)?,
         };
     Ok(is_equal.into())
 }
