@@ -35,5 +35,5 @@ java_types! {
     i64: Long = Value::long;
     f32: Float = Value::float;
     f64: Double = Value::double;
-    (): Void = drop;
+    (): Void = |_| ();
 }

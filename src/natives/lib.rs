@@ -19,9 +19,9 @@ mod stacks;
 mod support;
 mod unsafe_access;
 
+use builtin::{BuiltinTable, MethodBuiltin};
 pub use jni::invocation::{java_vm, set_tool_environment};
 pub use lang::signals::set_quit_handler;
-use builtin::{BuiltinTable, MethodBuiltin};
 use rjvm_runtime::{Method, Natives};
 
 /// Everything that the runtime needs from this crate.
@@ -29,9 +29,9 @@ pub fn natives() -> Natives {
     Natives {
         jni_functions: jni::functions(),
         start: |t| {
- unsafe_access::faults::catch_bus_errors();
- library::load_libjava(t)
-},
+            unsafe_access::faults::catch_bus_errors();
+            library::load_libjava(t)
+        },
         started: |_| Ok(()),
         out_of_memory: |_, _| (),
         builtin: |method| find_builtin(method).map(|row| row.function),

@@ -9,7 +9,11 @@ pub(crate) const SLICE_BYTES: usize = 64 * 1024;
 
 /// Calls `work` on consecutive parts of `0..bytes`. Objects may move between the calls.
 #[inline]
-pub(crate) fn in_slices(t: &mut Thread, bytes: usize, mut work: impl FnMut(&mut Thread, Range<usize>) -> JavaResult<()>) -> JavaResult<()> {
+pub(crate) fn in_slices(
+    t: &mut Thread,
+    bytes: usize,
+    mut work: impl FnMut(&mut Thread, Range<usize>) -> JavaResult<()>,
+) -> JavaResult<()> {
     for start in (0..bytes).step_by(SLICE_BYTES) {
         if start != 0 {
             t.poll();

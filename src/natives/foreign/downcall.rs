@@ -37,7 +37,8 @@ pub(super) fn make(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
         let kind = parameters.next().expect("each storage has a parameter");
         moves.push(Move { slot, is_heap_address: kind.is_reference(), to });
         // The offset that follows an object has no storage of its own.
-        slot += kind.slots() + parameters.by_ref().take(kind.is_reference().into()).map(BasicType::slots).sum::<usize>();
+        slot +=
+            kind.slots() + parameters.by_ref().take(kind.is_reference().into()).map(BasicType::slots).sum::<usize>();
     }
     let stack_words = locations(t, args.handle(2))?.into_iter().map(Location::stack_words).max().unwrap_or(0);
     let results = locations(t, args.handle(3))?;
@@ -59,7 +60,8 @@ pub(super) fn call(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
     let mut words = CallWords::new(downcall.stack_words);
     let (mut target, mut return_buffer, mut captured_state) = (0, 0, 0);
     for step in &downcall.moves {
-        let bits = if step.is_heap_address { Place::at(args, step.slot).address(t) as u64 } else { args.raw(step.slot) };
+        let bits =
+            if step.is_heap_address { Place::at(args, step.slot).address(t) as u64 } else { args.raw(step.slot) };
         match step.to {
             Storage::Machine(location) => words[location] = bits,
             Storage::Target => target = bits,

@@ -23,7 +23,8 @@ fn map_block() -> nix::Result<impl Iterator<Item = usize>> {
     let start = unsafe {
         let writable = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
         let block = mman::mmap_anonymous(None, SIZE, writable, MapFlags::MAP_PRIVATE)?;
-        std::slice::from_raw_parts_mut(block.cast().as_ptr(), HALF_BLOCK / THUNK_BYTES).fill(thunk_code(HALF_BLOCK as u32));
+        std::slice::from_raw_parts_mut(block.cast().as_ptr(), HALF_BLOCK / THUNK_BYTES)
+            .fill(thunk_code(HALF_BLOCK as u32));
         mman::mprotect(block, HALF_BLOCK, ProtFlags::PROT_READ | ProtFlags::PROT_EXEC)?;
         block.as_ptr() as usize
     };
@@ -71,7 +72,9 @@ mod tests {
         // SAFETY: the test passes an adder and those arguments.
         let sum = unsafe {
             let integers: u64 = (0..7).map(|_| words.argument(placer.place(BasicType::Long))).sum();
-            (*this.cast::<Adder>()).1 + integers as f64 + f64::from_bits(words.argument(placer.place(BasicType::Double)))
+            (*this.cast::<Adder>()).1
+                + integers as f64
+                + f64::from_bits(words.argument(placer.place(BasicType::Double)))
         };
         words.set_result(Location::of_result(BasicType::Double), sum.to_bits());
     }
@@ -83,7 +86,8 @@ mod tests {
         for (adder, thunk) in adders.iter().zip(thunks) {
             // SAFETY: `add` expects this signature, and the thunk is not used after it is freed.
             unsafe {
-                let call = std::mem::transmute::<usize, extern "C" fn(u64, u64, u64, u64, u64, u64, u64, f64) -> f64>(thunk);
+                let call =
+                    std::mem::transmute::<usize, extern "C" fn(u64, u64, u64, u64, u64, u64, u64, f64) -> f64>(thunk);
                 assert_eq!(call(1, 2, 3, 4, 5, 6, 7, 0.5), adder.1 + 28.5);
                 assert_eq!(free(thunk), std::ptr::from_ref(adder).cast());
             }

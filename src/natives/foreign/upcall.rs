@@ -42,7 +42,8 @@ pub(super) fn make(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
     let (parameters, _) = signature(target.get(t).get_ref(&TYPE).expect("a method handle has a type"));
     let arguments = parameters.into_iter().skip(has_return_buffer.into()).zip(locations(t, arguments)?).collect();
     let results = locations(t, results)?;
-    let upcall = Upcall { callback: receive, target: Global::new(target.get(t)), arguments, results, has_return_buffer };
+    let upcall =
+        Upcall { callback: receive, target: Global::new(target.get(t)), arguments, results, has_return_buffer };
     let upcall = Arc::into_raw(Arc::new(upcall));
     let thunk = thunks::allocate(upcall.cast()).unwrap_or_else(|| {
         // SAFETY: no thunk took the reference over.
@@ -103,7 +104,8 @@ impl Upcall {
         values.push(self.target.get(t).handle().into());
         values.extend(self.has_return_buffer.then_some(Value::Long(buffer.as_mut_ptr() as i64)));
         // SAFETY: C calls with the signature that the stub was made for, which has only primitives.
-        values.extend(self.arguments.iter().map(|&(kind, at)| unsafe { Value::from_bits(t, kind, words.argument(at)) }));
+        values
+            .extend(self.arguments.iter().map(|&(kind, at)| unsafe { Value::from_bits(t, kind, words.argument(at)) }));
         let entry = self.target.get(t).get_ref(&FORM).and_then(|form| form.get_ref(&FORM_ENTRY));
         let Some(Member::Method(method)) = entry.and_then(member_name::target) else {
             unreachable!("a method handle's form is prepared when it is made")

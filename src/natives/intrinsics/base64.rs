@@ -46,7 +46,8 @@ pub(super) fn decode(call: &mut impl Call) -> Outcome {
     call.search_by(GROUPS, source_length(call) / 4, |call, groups| {
         let source = &*call.run::<Bytes>(1, &(4 * groups.start..4 * groups.end))?;
         let length = engine.decode_slice(source, &mut buffer).unwrap_or_else(|_| {
-            let digits = source.iter().take_while(|byte| byte.is_ascii_alphanumeric() || symbols.contains(byte)).count();
+            let digits =
+                source.iter().take_while(|byte| byte.is_ascii_alphanumeric() || symbols.contains(byte)).count();
             engine.decode_slice(&source[..digits / 4 * 4], &mut buffer).unwrap_or(0)
         });
         call.run::<Bytes>(4, &(written..written + length))?.copy_from_slice(&buffer[..length]);

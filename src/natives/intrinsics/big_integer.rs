@@ -143,7 +143,9 @@ pub(super) fn multiply(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
     let (a_digits, b_digits) = (call.count(1), call.count(3));
     produce(call, 4, a_digits + b_digits, |call| {
         let (a, b) = (&read(call, 0, a_digits)?[..], &read(call, 2, b_digits)?[..]);
-        Ok(compute(call, a.len() * b.len(), || sum_columns(a.len() + b.len(), |sum, index| sum.add_products(a, b, index))))
+        Ok(compute(call, a.len() * b.len(), || {
+            sum_columns(a.len() + b.len(), |sum, index| sum.add_products(a, b, index))
+        }))
     })
 }
 
@@ -162,7 +164,9 @@ pub(super) fn montgomery_multiply(t: &mut Thread, args: Arguments) -> JavaResult
     let (digits, inverse) = (args.int(3) as usize, args.raw(4));
     produce(BuiltinCall { t, args }, 6, digits, |call| {
         let (a, b, modulus) = (&read(call, 0, digits)?[..], &read(call, 1, digits)?[..], &read(call, 2, digits)?[..]);
-        Ok(compute(call, 2 * a.len() * a.len(), || montgomery(modulus, inverse, |sum, index| sum.add_products(a, b, index))))
+        Ok(compute(call, 2 * a.len() * a.len(), || {
+            montgomery(modulus, inverse, |sum, index| sum.add_products(a, b, index))
+        }))
     })
 }
 

@@ -48,7 +48,10 @@ pub(super) fn aes_block<const DECRYPT: bool>(call: &mut BuiltinCall) -> Outcome 
 enum Cipher<const DECRYPT: bool> {
     Aes(Aes<DECRYPT>),
     /// Another algorithm, which stays in Java, and an array of one block.
-    Other { cipher: Handle, block: Handle },
+    Other {
+        cipher: Handle,
+        block: Handle,
+    },
 }
 
 impl<const DECRYPT: bool> Cipher<DECRYPT> {

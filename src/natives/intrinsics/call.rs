@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use rjvm_compiler::abi::object;
-use rjvm_runtime::{Arguments, Exception, Handle, JavaResult, Obj, Thread, Thrown, Value, class_of};
+use rjvm_runtime::{Arguments, Exception, JavaResult, Obj, Thread, Thrown, Value, class_of};
 
 use crate::slices::SLICE_BYTES;
 
@@ -190,10 +190,6 @@ pub(super) struct BuiltinCall<'t> {
 impl BuiltinCall<'_> {
     pub(super) fn this(&self) -> Obj<'_> {
         self.args.this().get(self.t)
-    }
-
-    pub(super) fn handle(&self, slot: usize) -> Outcome<Handle> {
-        self.args.handle(slot).ok_or(Stop::NullArray)
     }
 
     /// Runs an intrinsic whose result is no reference.

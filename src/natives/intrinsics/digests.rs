@@ -73,7 +73,8 @@ pub(super) fn compress_blocks(t: &mut Thread, args: Arguments) -> JavaResult<Val
             Some((_, compress)) => compress(call, count as usize)?,
             None => {
                 for index in 0..count {
-                    COMPRESS.call(call.t, &[args.this().into(), args.handle(1).into(), (start + index * block).into()])?;
+                    COMPRESS
+                        .call(call.t, &[args.this().into(), args.handle(1).into(), (start + index * block).into()])?;
                 }
             }
         }

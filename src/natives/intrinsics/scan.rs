@@ -47,11 +47,17 @@ pub(super) fn first_difference<T: Copy + Eq>(a: &[T], b: &[T]) -> Option<usize> 
 }
 
 pub(super) fn mismatch<V: View>(call: &mut impl Call) -> Outcome {
-    found(call.position(call.count(2), |call, part| Ok(first_difference(call.items::<V>(0, 0, part)?, call.items::<V>(1, 0, part)?)))?)
+    found(call.position(call.count(2), |call, part| {
+        Ok(first_difference(call.items::<V>(0, 0, part)?, call.items::<V>(1, 0, part)?))
+    })?)
 }
 
 pub(super) fn mismatch_in_ranges<V: View>(call: &mut impl Call) -> Outcome {
-    found(call.position(call.count(4), |call, part| Ok(first_difference(call.run::<V>(0, part)?, call.run::<V>(2, part)?)))?)
+    found(
+        call.position(call.count(4), |call, part| {
+            Ok(first_difference(call.run::<V>(0, part)?, call.run::<V>(2, part)?))
+        })?,
+    )
 }
 
 /// Continues `hash = 31 * hash + item`.

@@ -1,8 +1,8 @@
 //! ChaCha20's key stream.
 
-use chacha20::variants::Ietf;
 use chacha20::cipher::StreamCipherCore;
 use chacha20::cipher::array::Array;
+use chacha20::variants::Ietf;
 use chacha20::{ChaChaCore, KeyIvInit, R20};
 
 use super::call::{Bytes, Call, Ints, Outcome, int};

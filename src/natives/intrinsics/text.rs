@@ -60,7 +60,8 @@ pub(super) fn compare<A: Text, B: Text>(call: &mut impl Call) -> Outcome {
 #[inline(always)]
 fn index_in_range<V: View>(call: &mut impl Call, find: impl Fn(&[V::Item]) -> Option<usize>) -> Outcome {
     let from = call.index(2);
-    let index = call.position(call.count(3).saturating_sub(from), |call, part| Ok(find(call.items::<V>(0, from, part)?)))?;
+    let index =
+        call.position(call.count(3).saturating_sub(from), |call, part| Ok(find(call.items::<V>(0, from, part)?)))?;
     found(index.map(|index| from + index))
 }
 
@@ -83,11 +84,15 @@ pub(super) fn index_of<T: Text, P: Text>(call: &mut impl Call) -> Outcome {
     let step = if length <= 16 { SLICE_BYTES } else { WORST_CASE.div_ceil(length) };
     let index = call.search_by(step, positions, |call, part| {
         let pattern = call.items::<P>(2, 0, &(0..length))?;
-        let end = |unit: Option<&P::Item>| unit.and_then(|&unit| T::Item::try_from(unit.into()).ok()).ok_or(Stop::OutOfBounds);
+        let end = |unit: Option<&P::Item>| {
+            unit.and_then(|&unit| T::Item::try_from(unit.into()).ok()).ok_or(Stop::OutOfBounds)
+        };
         let (first, last) = (end(pattern.first())?, end(pattern.last())?);
         let text = call.items::<T>(0, from, &(part.start..part.end + length - 1))?;
         let mut next = 0;
-        while let Some(skipped) = first_hit(&text[next..part.len()], &text[next + length - 1..], |a, b| (a == first) & (b == last)) {
+        while let Some(skipped) =
+            first_hit(&text[next..part.len()], &text[next + length - 1..], |a, b| (a == first) & (b == last))
+        {
             next += skipped;
             if first_hit(pattern, &text[next..next + length], |a, b| a.into() != b.into()).is_none() {
                 return Ok(Some(from + part.start + next));
@@ -102,7 +107,11 @@ pub(super) fn index_of<T: Text, P: Text>(call: &mut impl Call) -> Outcome {
 pub(super) fn count_positives(call: &mut impl Call) -> Outcome {
     let first_negative = call.position(call.count(2), |call, part| {
         let bytes = call.run::<Bytes>(0, part)?;
-        Ok(if bytes.len() < LONG_TEXT && bytes.is_ascii() { None } else { first_hit(bytes, bytes, |byte, _| !byte.is_ascii()) })
+        Ok(if bytes.len() < LONG_TEXT && bytes.is_ascii() {
+            None
+        } else {
+            first_hit(bytes, bytes, |byte, _| !byte.is_ascii())
+        })
     })?;
     int(first_negative.unwrap_or(call.index(2)) as i32)
 }

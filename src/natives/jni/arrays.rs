@@ -9,8 +9,8 @@ use std::ops::Range;
 use jni_sys::{JNI_ABORT, JNI_COMMIT};
 use rjvm_runtime::{ARRAY_BASE, Class, Handle, JavaResult, Thread, throw, vm};
 
-use super::{allocate_copy, jni_functions, region, report};
 use super::references::JniReference;
+use super::{allocate_copy, jni_functions, region, report};
 use crate::export::Env;
 use crate::java_type::JavaType;
 use crate::slices::in_slices;
@@ -40,7 +40,11 @@ impl Span {
             None if length < 0 => throw!(t, ArrayIndexOutOfBoundsException, "Length {length} is negative"),
             None => {
                 let end = i64::from(start) + i64::from(length);
-                throw!(t, ArrayIndexOutOfBoundsException, "Array region {start}..{end} out of bounds for length {limit}")
+                throw!(
+                    t,
+                    ArrayIndexOutOfBoundsException,
+                    "Array region {start}..{end} out of bounds for length {limit}"
+                )
             }
         }
     }
@@ -82,7 +86,12 @@ fn store(t: &mut Thread, array: Handle, index: usize, value: Option<Handle>) -> 
         let mut dimensions = std::iter::successors(Some(component), |class| class.component());
         let inner = "[]".repeat(dimensions.clone().count() - 1);
         let element = dimensions.find(|class| !class.is_array()).unwrap_or(component).external_name();
-        throw!(t, ArrayStoreException, "type mismatch: can not store {} to {element}[{index}]{inner}", class.external_name());
+        throw!(
+            t,
+            ArrayStoreException,
+            "type mismatch: can not store {} to {element}[{index}]{inner}",
+            class.external_name()
+        );
     }
     array.get(t).set_element(index, value.map(|value| value.get(t)));
     Ok(())
@@ -98,7 +107,12 @@ jni_functions!(
         t.new_array(class, length)
     }
 
-    pub(super) fn new_of_objects(t: &mut Thread, length: i32, element: &'static Class, initial: Option<Handle>) -> JavaResult<Handle> {
+    pub(super) fn new_of_objects(
+        t: &mut Thread,
+        length: i32,
+        element: &'static Class,
+        initial: Option<Handle>,
+    ) -> JavaResult<Handle> {
         let class = element.array_class(t)?;
         element.initialize(t)?;
         let array = t.new_array(class, length)?;
@@ -116,17 +130,34 @@ jni_functions!(
         Ok(array.get(t).element(index).map(|element| element.handle()))
     }
 
-    pub(super) fn set_object_element(t: &mut Thread, array: Handle, index: i32, value: Option<Handle>) -> JavaResult<()> {
+    pub(super) fn set_object_element(
+        t: &mut Thread,
+        array: Handle,
+        index: i32,
+        value: Option<Handle>,
+    ) -> JavaResult<()> {
         let index = checked_index(t, array, index)?;
         store(t, array, index, value)
     }
 
-    pub(super) fn get_region(t: &mut Thread, array: Handle, start: i32, length: i32, output: *mut u8) -> JavaResult<()> {
+    pub(super) fn get_region(
+        t: &mut Thread,
+        array: Handle,
+        start: i32,
+        length: i32,
+        output: *mut u8,
+    ) -> JavaResult<()> {
         // SAFETY: native code passes a buffer that is large enough.
         Span::region(t, array, start, length).and_then(|span| unsafe { span.copy_to(t, output) })
     }
 
-    pub(super) fn set_region(t: &mut Thread, array: Handle, start: i32, length: i32, input: *const u8) -> JavaResult<()> {
+    pub(super) fn set_region(
+        t: &mut Thread,
+        array: Handle,
+        start: i32,
+        length: i32,
+        input: *const u8,
+    ) -> JavaResult<()> {
         // SAFETY: native code passes a buffer that is large enough.
         Span::region(t, array, start, length).and_then(|span| unsafe { span.copy_from(t, input) })
     }

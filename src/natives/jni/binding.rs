@@ -99,12 +99,23 @@ fn register(t: &mut Thread, class: &'static Class, name: &[u8], kind: &[u8], fun
     throw!(t, NoSuchMethodError, "Method '{method}' {problem}")
 }
 
-pub(super) unsafe extern "C" fn register_natives(env: Env, class: JniReference, rows: *const JNINativeMethod, count: i32) -> i32 {
+pub(super) unsafe extern "C" fn register_natives(
+    env: Env,
+    class: JniReference,
+    rows: *const JNINativeMethod,
+    count: i32,
+) -> i32 {
     // SAFETY: native code passes its own environment, a class, and that many rows of C strings.
     unsafe {
         with_status(env, class, |t, class| {
             (0..count as isize).map(|index| *rows.offset(index)).try_for_each(|row| {
-                register(t, class, CStr::from_ptr(row.name).to_bytes(), CStr::from_ptr(row.signature).to_bytes(), row.fnPtr)
+                register(
+                    t,
+                    class,
+                    CStr::from_ptr(row.name).to_bytes(),
+                    CStr::from_ptr(row.signature).to_bytes(),
+                    row.fnPtr,
+                )
             })
         })
     }

@@ -108,30 +108,61 @@ fn find(t: &mut Thread, class: &'static Class, name: &CStr, kind: &CStr, is_stat
 }
 
 jni_functions!(
-    pub(super) fn get_method_id(t: &mut Thread, class: &'static Class, name: &CStr, kind: &CStr) -> JavaResult<*const Method> {
+    pub(super) fn get_method_id(
+        t: &mut Thread,
+        class: &'static Class,
+        name: &CStr,
+        kind: &CStr,
+    ) -> JavaResult<*const Method> {
         find(t, class, name, kind, false)
     }
 
-    pub(super) fn get_static_method_id(t: &mut Thread, class: &'static Class, name: &CStr, kind: &CStr) -> JavaResult<*const Method> {
+    pub(super) fn get_static_method_id(
+        t: &mut Thread,
+        class: &'static Class,
+        name: &CStr,
+        kind: &CStr,
+    ) -> JavaResult<*const Method> {
         find(t, class, name, kind, true)
     }
 
-    pub(super) fn call_virtual<R: JavaType, L: ArgumentList>(t: &mut Thread, receiver: Handle, method: &'static Method, list: L) -> JavaResult<R> {
+    pub(super) fn call_virtual<R: JavaType, L: ArgumentList>(
+        t: &mut Thread,
+        receiver: Handle,
+        method: &'static Method,
+        list: L,
+    ) -> JavaResult<R> {
         let arguments = arguments(t, Some(receiver), method, list);
         t.call_virtual(method, &arguments).map(|value| result(t, method, value))
     }
 
-    pub(super) fn call_nonvirtual<R: JavaType, L: ArgumentList>(t: &mut Thread, receiver: Handle, _class: Unused, method: &'static Method, list: L) -> JavaResult<R> {
+    pub(super) fn call_nonvirtual<R: JavaType, L: ArgumentList>(
+        t: &mut Thread,
+        receiver: Handle,
+        _class: Unused,
+        method: &'static Method,
+        list: L,
+    ) -> JavaResult<R> {
         let arguments = arguments(t, Some(receiver), method, list);
         t.call(method, &arguments).map(|value| result(t, method, value))
     }
 
-    pub(super) fn call_static<R: JavaType, L: ArgumentList>(t: &mut Thread, _class: Unused, method: &'static Method, list: L) -> JavaResult<R> {
+    pub(super) fn call_static<R: JavaType, L: ArgumentList>(
+        t: &mut Thread,
+        _class: Unused,
+        method: &'static Method,
+        list: L,
+    ) -> JavaResult<R> {
         let arguments = arguments(t, None, method, list);
         t.call(method, &arguments).map(|value| result(t, method, value))
     }
 
-    pub(super) fn construct<L: ArgumentList>(t: &mut Thread, class: &'static Class, constructor: &'static Method, list: L) -> JavaResult<Handle> {
+    pub(super) fn construct<L: ArgumentList>(
+        t: &mut Thread,
+        class: &'static Class,
+        constructor: &'static Method,
+        list: L,
+    ) -> JavaResult<Handle> {
         let object = t.instantiate(class)?;
         let arguments = arguments(t, Some(object), constructor, list);
         t.call(constructor, &arguments).map(|_| object)

@@ -29,7 +29,12 @@ jni_functions!(
         find(t, class, name, kind, false)
     }
 
-    pub(super) fn get_static_id(t: &mut Thread, class: &'static Class, name: &CStr, kind: &CStr) -> JavaResult<*const Field> {
+    pub(super) fn get_static_id(
+        t: &mut Thread,
+        class: &'static Class,
+        name: &CStr,
+        kind: &CStr,
+    ) -> JavaResult<*const Field> {
         find(t, class, name, kind, true)
     }
 
@@ -46,7 +51,12 @@ jni_functions!(
         Ok(T::from_value(field.class().mirror(t).read(field)))
     }
 
-    pub(super) fn set_static<T: JavaType>(t: &mut Thread, _class: Unused, field: &'static Field, value: T) -> JavaResult<()> {
+    pub(super) fn set_static<T: JavaType>(
+        t: &mut Thread,
+        _class: Unused,
+        field: &'static Field,
+        value: T,
+    ) -> JavaResult<()> {
         field.class().mirror(t).write(field, value.into());
         Ok(())
     }

@@ -35,7 +35,8 @@ type Vm = *mut c_void;
 #[repr(C)]
 struct Interface([Function; 3], [Function; 5]);
 
-static JAVA_VM: &Interface = &Interface([RESERVED; 3], *each![destroy, attach::<false>, detach, get_env, attach::<true>]);
+static JAVA_VM: &Interface =
+    &Interface([RESERVED; 3], *each![destroy, attach::<false>, detach, get_env, attach::<true>]);
 
 static TOOL_ENVIRONMENT: OnceLock<fn(i32) -> Option<*mut c_void>> = OnceLock::new();
 

@@ -64,7 +64,8 @@ pub(super) unsafe fn with_status<T: FromNative<Raw = JniReference>>(
     body: impl FnOnce(&mut Thread, T) -> JavaResult<()>,
 ) -> i32 {
     // SAFETY: by this function's contract.
-    let succeeded = unsafe { enter(env, |t| T::from_native(t, object).and_then(|object| body(t, object)).map(|()| true)) };
+    let succeeded =
+        unsafe { enter(env, |t| T::from_native(t, object).and_then(|object| body(t, object)).map(|()| true)) };
     if succeeded != 0 { JNI_OK } else { JNI_ERR }
 }
 

@@ -128,12 +128,24 @@ jni_functions!(
         }
     }
 
-    pub(super) fn get_region(t: &mut Thread, string: Handle, start: i32, length: i32, output: *mut u16) -> JavaResult<()> {
+    pub(super) fn get_region(
+        t: &mut Thread,
+        string: Handle,
+        start: i32,
+        length: i32,
+        output: *mut u16,
+    ) -> JavaResult<()> {
         // SAFETY: native code passes a buffer that is large enough.
         Text::region(t, string, start, length).map(|text| unsafe { text.write_utf16(output) })
     }
 
-    pub(super) fn get_utf_region(t: &mut Thread, string: Handle, start: i32, length: i32, output: *mut u8) -> JavaResult<()> {
+    pub(super) fn get_utf_region(
+        t: &mut Thread,
+        string: Handle,
+        start: i32,
+        length: i32,
+        output: *mut u8,
+    ) -> JavaResult<()> {
         // SAFETY: native code passes a buffer that is large enough.
         Text::region(t, string, start, length).map(|text| unsafe { text.write_utf(output) })
     }

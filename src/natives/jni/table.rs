@@ -6,7 +6,9 @@ use std::ptr;
 use jni_sys::{JNINativeInterface_, jvalue};
 use rjvm_runtime::Handle;
 
-use super::{arrays, binding, calls, classes, exceptions, fields, invocation, objects, references, release_copy, strings};
+use super::{
+    arrays, binding, calls, classes, exceptions, fields, invocation, objects, references, release_copy, strings,
+};
 use crate::machine::VaList;
 
 /// The address of a C function.

@@ -65,10 +65,12 @@ pub(super) fn get<T: JavaType, const VOLATILE: bool>(t: &mut Thread, args: Argum
     let address = Place::at(args, 1).address(t);
     // SAFETY: the caller names readable memory, aligned if the access is volatile.
     unsafe {
-        let bits = guarded(t, || by_size!(T::TYPE.size(), |Bits, Atomic| match VOLATILE {
-            true => Atomic::from_ptr(address.cast()).load(SeqCst) as u64,
-            false => address.cast::<Bits>().read_unaligned() as u64,
-        }))?;
+        let bits = guarded(t, || {
+            by_size!(T::TYPE.size(), |Bits, Atomic| match VOLATILE {
+                true => Atomic::from_ptr(address.cast()).load(SeqCst) as u64,
+                false => address.cast::<Bits>().read_unaligned() as u64,
+            })
+        })?;
         Ok(Value::from_bits(t, T::TYPE, bits))
     }
 }
@@ -86,10 +88,12 @@ pub(super) fn put<T: JavaType, const VOLATILE: bool>(t: &mut Thread, args: Argum
     let (address, bits) = (Place::at(args, 1).address(t), args.raw(OPERAND));
     // SAFETY: the caller names writable memory, aligned if the access is volatile.
     unsafe {
-        guarded(t, || by_size!(T::TYPE.size(), |Bits, Atomic| match VOLATILE {
-            true => Atomic::from_ptr(address.cast()).store(bits as Bits, SeqCst),
-            false => address.cast::<Bits>().write_unaligned(bits as Bits),
-        }))?;
+        guarded(t, || {
+            by_size!(T::TYPE.size(), |Bits, Atomic| match VOLATILE {
+                true => Atomic::from_ptr(address.cast()).store(bits as Bits, SeqCst),
+                false => address.cast::<Bits>().write_unaligned(bits as Bits),
+            })
+        })?;
     }
     Ok(Value::Void)
 }
@@ -107,11 +111,14 @@ fn exchange<T: JavaType>(t: &mut Thread, args: Arguments) -> JavaResult<(Value, 
     let (address, expected, replacement) = (Place::at(args, 1).address(t), args.raw(OPERAND), args.raw(replacement));
     // SAFETY: the caller names writable, aligned memory.
     unsafe {
-        let (found, replaced) = guarded(t, || by_size!(T::TYPE.size(), |Bits, Atomic| {
-            let cell = Atomic::from_ptr(address.cast());
-            let (Ok(found) | Err(found)) = cell.compare_exchange(expected as Bits, replacement as Bits, SeqCst, SeqCst);
-            (found as u64, found == expected as Bits)
-        }))?;
+        let (found, replaced) = guarded(t, || {
+            by_size!(T::TYPE.size(), |Bits, Atomic| {
+                let cell = Atomic::from_ptr(address.cast());
+                let (Ok(found) | Err(found)) =
+                    cell.compare_exchange(expected as Bits, replacement as Bits, SeqCst, SeqCst);
+                (found as u64, found == expected as Bits)
+            })
+        })?;
         Ok((Value::from_bits(t, T::TYPE, found), replaced))
     }
 }

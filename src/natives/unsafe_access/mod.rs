@@ -131,5 +131,8 @@ fn load_average(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
 
 fn max_lane_count(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
     let element = object_argument(t, args, 0)?.get(t).as_class().primitive();
-    Ok(element.and_then(|element| machine::vector_bytes().checked_div(element.size())).map_or(-1, |lanes| lanes as i32).into())
+    Ok(element
+        .and_then(|element| machine::vector_bytes().checked_div(element.size()))
+        .map_or(-1, |lanes| lanes as i32)
+        .into())
 }

@@ -165,7 +165,8 @@ mod tests {
             let mut buffer = [0_u8; 256];
             let format = "%d %g ".repeat(pairs as usize) + "\0";
             let fixed = [buffer.as_mut_ptr() as u64, 256, format.as_ptr() as u64].map(|bits| (BasicType::Long, bits));
-            let rest = (0..pairs).flat_map(|n| [(BasicType::Int, n.into()), (BasicType::Double, f64::from(n).to_bits())]);
+            let rest =
+                (0..pairs).flat_map(|n| [(BasicType::Int, n.into()), (BasicType::Double, f64::from(n).to_bits())]);
             let mut placer = ArgumentPlacer::default();
             let placed: Vec<_> = fixed.into_iter().chain(rest).map(|(kind, bits)| (placer.place(kind), bits)).collect();
             let mut words = CallWords::new(placed.iter().map(|(location, _)| location.stack_words()).max().unwrap());

@@ -56,7 +56,10 @@ fn memory_instruction_length(mut bytes: impl Iterator<Item = u8>) -> usize {
         _ => 0,
     };
     let immediate = match (map, opcode, extension) {
-        (0, 0x6b | 0x80 | 0x83 | 0xc0 | 0xc1 | 0xc6, _) | (0, 0xf6, 0) | (1, 0x70 | 0xba | 0xc2 | 0xc4 | 0xc6, _) | (3, ..) => 1,
+        (0, 0x6b | 0x80 | 0x83 | 0xc0 | 0xc1 | 0xc6, _)
+        | (0, 0xf6, 0)
+        | (1, 0x70 | 0xba | 0xc2 | 0xc4 | 0xc6, _)
+        | (3, ..) => 1,
         (0, 0x69 | 0x81 | 0xc7, _) | (0, 0xf7, 0) => full_immediate,
         _ => 0,
     };
@@ -114,16 +117,16 @@ mod tests {
     #[test]
     fn lengths_of_memory_instructions() {
         let instructions: [&[u8]; 10] = [
-            &[0x8b, 0x00],                                     // mov eax, [rax]
-            &[0x4e, 0x0f, 0xbf, 0x44, 0x0d, 0x00],             // movsx r8, word [rbp + r9]
-            &[0x8b, 0x04, 0x25, 1, 2, 3, 4],                   // mov eax, [absolute]
-            &[0x66, 0xc7, 0x80, 1, 2, 3, 4, 5, 6],             // mov word [rax + far], immediate
-            &[0x48, 0xc7, 0x00, 1, 2, 3, 4],                   // mov qword [rax], immediate
-            &[0xf0, 0x48, 0x0f, 0xb1, 0x0c, 0x24],             // lock cmpxchg [rsp], rcx
-            &[0xf6, 0x00, 1],                                  // test byte [rax], 1
-            &[0xc5, 0xfb, 0x10, 0x40, 8],                      // vmovsd xmm0, [rax + 8]
-            &[0xc4, 0xc3, 0x79, 0x22, 0x00, 1],                // vpinsrd xmm0, xmm0, [r8], 1
-            &[0x0f, 0x38, 0xf0, 0x00],                         // movbe eax, [rax]
+            &[0x8b, 0x00],                         // mov eax, [rax]
+            &[0x4e, 0x0f, 0xbf, 0x44, 0x0d, 0x00], // movsx r8, word [rbp + r9]
+            &[0x8b, 0x04, 0x25, 1, 2, 3, 4],       // mov eax, [absolute]
+            &[0x66, 0xc7, 0x80, 1, 2, 3, 4, 5, 6], // mov word [rax + far], immediate
+            &[0x48, 0xc7, 0x00, 1, 2, 3, 4],       // mov qword [rax], immediate
+            &[0xf0, 0x48, 0x0f, 0xb1, 0x0c, 0x24], // lock cmpxchg [rsp], rcx
+            &[0xf6, 0x00, 1],                      // test byte [rax], 1
+            &[0xc5, 0xfb, 0x10, 0x40, 8],          // vmovsd xmm0, [rax + 8]
+            &[0xc4, 0xc3, 0x79, 0x22, 0x00, 1],    // vpinsrd xmm0, xmm0, [r8], 1
+            &[0x0f, 0x38, 0xf0, 0x00],             // movbe eax, [rax]
         ];
         for bytes in instructions {
             assert_eq!(memory_instruction_length(bytes.iter().copied()), bytes.len(), "{bytes:02x?}");
