@@ -43,7 +43,7 @@ public class JniFamilies {
         Show.line("String", Show.all(throughObject("x"), l, ll));
         Show.line("boolean", Show.all(throughBoolean(false), z, zz, arrayOfBoolean(z)));
         Show.line("byte", Show.all(throughByte((byte) -100), b, bb, arrayOfByte(b)));
-        Show.line("char", Show.all(throughChar('a'), c, cc, arrayOfChar(c)));
+        Show.line("char", Show.all(throughChar('a'), c, cc, new String((char[]) arrayOfChar(c)).replace('\0', '.')));
         Show.line("short", Show.all(throughShort((short) -30_000), s, ss, arrayOfShort(s)));
         Show.line("int", Show.all(throughInt(-1 << 30), i, ii, arrayOfInt(i)));
         Show.line("long", Show.all(throughLong(1L << 40), j, jj, arrayOfLong(j)));
