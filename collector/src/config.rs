@@ -1,6 +1,6 @@
 //! Settings that go into a heap, and the figures and errors that come out.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Settings of a heap. Sizes are in bytes, and are rounded up to whole pages.
 #[derive(Clone, Debug)]
@@ -114,7 +114,10 @@ pub struct GenerationStatistics {
     pub used: usize,
     pub committed: usize,
     pub used_after_last_cycle: usize,
-    pub last_cycle_end: Option<std::time::Instant>,
+    /// Of the last cycle: why it ran, what the young and the old generation used at its start, and when it ended.
+    pub last_cause: &'static str,
+    pub last_start_used: [usize; 2],
+    pub last_cycle_end: Option<Instant>,
     pub cycles: u64,
     pub cycle_time: Duration,
     pub pauses: u64,

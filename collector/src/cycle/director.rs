@@ -233,11 +233,6 @@ impl Heap {
         let mut orders = self.director.orders.lock();
         orders.forecast.cycle_ended(generation, time, selection, self.usage());
         self.director.is_young_running.store(false, Relaxed);
-        let state = self.generation(generation);
-        let mut totals = state.totals.lock();
-        totals.cycles += 1;
-        totals.cycle_time += time;
-        totals.used_after_last_cycle = state.used.load(Relaxed);
     }
 
     pub(super) fn note_full_collection(&self) {

@@ -30,17 +30,26 @@ pub enum Scope {
     Full,
 }
 
+/// The cycles that one order leads to.
+#[derive(Clone, Copy)]
+struct Collection {
+    id: u64,
+    cause: &'static str,
+    effort: Effort,
+}
+
 /// One cycle of one generation. Displays as the prefix of its log lines.
 pub struct Cycle {
-    id: u64,
+    collection: Collection,
     pub generation: Generation,
     pub scope: Scope,
     pub discovery: Discovery,
 }
 
-impl Cycle {
-    fn new(id: u64, generation: Generation, scope: Scope, clears_soft: bool) -> Self {
-        Self { id, generation, scope, discovery: Discovery { clears_soft, ..Discovery::default() } }
+impl Collection {
+    fn cycle(self, generation: Generation, scope: Scope) -> Cycle {
+        let discovery = Discovery { clears_soft: self.effort == Effort::Last, ..Discovery::default() };
+        Cycle { collection: self, generation, scope, discovery }
     }
 }
 
@@ -51,7 +60,7 @@ impl fmt::Display for Cycle {
             (Young, _) => 'Y',
             (Old, _) => 'O',
         };
-        write!(out, "GC({}) {letter}:", self.id)
+        write!(out, "GC({}) {letter}:", self.collection.id)
     }
 }
 
@@ -120,29 +129,34 @@ impl Driver {
     }
 
     fn collect_minor(&mut self, cause: Cause) {
-        self.collection("Minor", cause, Effort::Young, |driver, id| {
-            driver.run_cycle(&Cycle::new(id, Young, Scope::Minor, false));
+        self.collection("Minor", cause, Effort::Young, |driver, collection| {
+            driver.run_cycle(&collection.cycle(Young, Scope::Minor));
         });
     }
 
     fn collect_major(&mut self, cause: Cause, scope: Scope, effort: Effort) {
-        self.collection("Major", cause, effort, |driver, id| {
-            let cycle = |generation, scope| Cycle::new(id, generation, scope, effort == Effort::Last);
+        self.collection("Major", cause, effort, |driver, collection| {
             if scope == Scope::Full {
                 // The first promotes what is young. The second recolors the slots that the first left stale, which
                 // would otherwise be roots of the old marking.
-                (0..2).for_each(|_| driver.run_cycle(&cycle(Young, Scope::PromoteAll)));
+                (0..2).for_each(|_| driver.run_cycle(&collection.cycle(Young, Scope::PromoteAll)));
             }
-            driver.run_cycle(&cycle(Young, scope));
-            driver.run_cycle(&cycle(Old, scope));
+            driver.run_cycle(&collection.cycle(Young, scope));
+            driver.run_cycle(&collection.cycle(Old, scope));
         });
     }
 
-    fn collection(&mut self, kind: &str, Cause(cause): Cause, effort: Effort, cycles: impl FnOnce(&mut Self, u64)) {
+    fn collection(
+        &mut self,
+        kind: &str,
+        Cause(cause): Cause,
+        effort: Effort,
+        cycles: impl FnOnce(&mut Self, Collection),
+    ) {
         let (heap, id, span) = (self.heap, self.next_id, Span::start(self.heap));
         self.next_id += 1;
         log!(heap, "gc", "GC({id}) {kind} Collection ({cause})");
-        heap.supply.attempt(effort, || cycles(self, id));
+        heap.supply.attempt(effort, || cycles(self, Collection { id, cause, effort }));
         log!(heap, "gc", "GC({id}) {kind} Collection ({cause}) {span}");
     }
 
@@ -150,6 +164,7 @@ impl Driver {
         let (heap, generation, span) = (self.heap, cycle.generation, Span::start(self.heap));
         let state = heap.generation(generation);
         log!(heap, "gc,phases", "{cycle} {generation:?} Generation");
+        let start_used = heap.generations.each_ref().map(|state| state.used.load(Relaxed));
         heap.note_cycle_start(generation);
 
         if generation == Young {
@@ -172,6 +187,13 @@ impl Driver {
 
         let ran = span.2..Instant::now();
         heap.note_cycle_end(generation, ran.end - ran.start, &selection);
+        let mut totals = state.totals.lock();
+        totals.cycles += 1;
+        totals.cycle_time += ran.end - ran.start;
+        totals.used_after_last_cycle = state.used.load(Relaxed);
+        (totals.last_cause, totals.last_start_used) = (cycle.collection.cause, start_used);
+        totals.last_cycle_end = Some(ran.end);
+        drop(totals);
         if heap.config.verify_heap {
             heap.verify();
         }

@@ -207,7 +207,7 @@ impl Mutator {
 
     /// Runs `wait`, with the current thread blocked if it is attached.
     pub(crate) fn aside<R>(caller: Option<&mut Self>, wait: impl FnOnce() -> R) -> R {
-        match caller {
+        match caller.filter(|thread| !thread.is_blocked()) {
             Some(thread) => thread.blocked(wait),
             None => wait(),
         }

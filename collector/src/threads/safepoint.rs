@@ -171,7 +171,8 @@ impl Heap {
         for doublings in 0.. {
             let (start, previous) = (Instant::now(), state.reopened_at.unwrap_or(self.created));
             // SAFETY: `reopen` takes the operation out again before this iteration ends.
-            state.operation = unsafe { std::mem::transmute::<Option<Operation<'_>>, _>(operation) };
+            state.operation =
+                unsafe { std::mem::transmute::<Option<Operation<'_>>, Option<Operation<'static>>>(operation) };
             state.gathered_at = None;
             safepoints.is_closed.store(true, Release);
             let running = safepoints.stop_active(&mut state);
