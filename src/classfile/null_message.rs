@@ -122,6 +122,7 @@ fn trace(file: &ClassFile, code: &Code) -> Vec<Option<State>> {
             let mut flow_to = |target: Bci| {
                 match &states[target as usize] {
                     Some(known) => {
+                        state.written |= known.written;
                         let pairs = state.sources.iter_mut().zip(&known.sources);
                         pairs.filter(|(ours, theirs)| **ours != **theirs).for_each(|(ours, _)| *ours = None);
                     }

@@ -28,7 +28,7 @@ impl<'a> Checker<'a> {
         Err(self.malformed(format_args!(
             "Duplicate {word} name \"{}\" with signature \"{}\"",
             text(name),
-            text(descriptor)
+            descriptor::external_name(descriptor)
         )))
     }
 
@@ -104,7 +104,7 @@ impl<'a> Checker<'a> {
     }
 
     fn check_method(&mut self) -> Checked<Identity<'a>> {
-        let mut flags = Flags::from_bits_retain(self.reader.u16()? & Flags::OF_METHOD);
+        let mut flags = Flags::from_bits_retain(self.reader.u16()?);
         let name = self.read_text(ClassFile::utf8, |at| format!("Illegal constant pool index {at} for method name"))?;
         self.check_method_name(name)?;
         let fault = |index| format!("Illegal constant pool index {index} for method signature");

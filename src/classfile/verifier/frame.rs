@@ -22,16 +22,13 @@ impl<'a> Frame<'a> {
         self.locals.get(slot).copied().unwrap_or(Type::Top)
     }
 
-    /// Why this frame, with `stack` in place of its own, cannot flow into `declared`.
+    /// Why this frame, with `stack` in place of its own, cannot flow into `declared`, whose stack is as deep.
     pub fn mismatch<C: Classes>(
         &self,
         stack: &[Type],
         declared: &Frame,
         hierarchy: &mut Hierarchy<C>,
     ) -> Verdict<C, Option<String>> {
-        if stack.len() != declared.stack.len() {
-            return Ok(Some("Current frame's stack size doesn't match stackmap.".into()));
-        }
         for (area, ours, theirs) in [("locals", &self.locals[..], &declared.locals), ("stack", stack, &declared.stack)]
         {
             for (slot, &to) in theirs.iter().enumerate() {
@@ -75,11 +72,9 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
 
     /// Pops a value that is assignable to `expected`, and gives its own type.
     pub fn pop(&mut self, expected: Type<'a>) -> Verdict<C, Type<'a>> {
-        if let Some(half) = expected.second_half() {
-            self.pop(half)?;
-        }
+        let second_half = expected.second_half().map(|_| self.pop_slot()).transpose()?;
         let found = self.pop_slot()?;
-        if !self.hierarchy.is_assignable(found, expected)? {
+        if second_half != expected.second_half() || !self.hierarchy.is_assignable(found, expected)? {
             return Err(self.bad_operand("Bad type on operand stack", found, expected));
         }
         Ok(found)
@@ -98,17 +93,20 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
         }
     }
 
-    fn check_local_exists(&self, slot: usize, kind: Kind, summary: &str) -> Verdict<C> {
-        if slot + kind.slots() <= self.code.max_locals.into() {
-            return Ok(());
-        }
-        Err(self.location.reject(summary, &format!("Local index {slot} is invalid")).into())
+    fn bad_local(&self, summary: &str, slot: usize) -> Failure<C::Error> {
+        self.location.reject(summary, &format!("Local index {slot} is invalid")).into()
+    }
+
+    fn check_local_exists(&self, slot: usize, kind: Kind) -> Verdict<C> {
+        let exists = slot + kind.slots() <= self.code.max_locals.into();
+        if exists { Ok(()) } else { Err(self.bad_local("Local variable table overflow", slot)) }
     }
 
     pub fn read_local(&self, slot: usize, kind: Kind) -> Verdict<C, Type<'a>> {
-        let overflow =
-            if kind.slots() == 2 { "get long/double overflows locals" } else { "Local variable table overflow" };
-        self.check_local_exists(slot, kind, overflow)?;
+        if kind.slots() == 2 && slot + 2 > self.frame.locals.len() {
+            return Err(self.bad_local("get long/double overflows locals", slot));
+        }
+        self.check_local_exists(slot, kind)?;
         let (found, expected) = (self.frame.local(slot), Type::of_kind(kind));
         let reason = match kind {
             Kind::Reference if found.is_reference() => return Ok(found),
@@ -121,7 +119,7 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
 
     pub fn store(&mut self, slot: usize, kind: Kind) -> Verdict<C> {
         let value = self.pop_kind(kind)?;
-        self.check_local_exists(slot, kind, "Local variable table overflow")?;
+        self.check_local_exists(slot, kind)?;
         let (locals, end) = (&mut self.frame.locals, slot + kind.slots());
         locals.resize(locals.len().max(end), Type::Top);
         // What is left of a value that loses one half is unusable.

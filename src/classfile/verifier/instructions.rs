@@ -122,9 +122,13 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
     }
 
     fn unsuitable(&self, found: Type) -> Failure<C::Error> {
-        let summary = format!("Bad type on operand stack in {}", self.location.mnemonic());
+        self.invalid_operand(&format!("Bad type on operand stack in {}", self.location.mnemonic()), found)
+    }
+
+    /// Rejects the operand that was popped last, when no one type was expected.
+    pub fn invalid_operand(&self, summary: &str, found: Type) -> Failure<C::Error> {
         let reason = format!("Invalid type: {found} (current frame, stack[{}])", self.frame.stack.len());
-        self.location.reject(&summary, &reason).into()
+        self.location.reject(summary, &reason).into()
     }
 
     /// Pops an array whose components suit, or null.

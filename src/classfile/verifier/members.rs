@@ -154,11 +154,7 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
                 made
             }
             _ => {
-                return Err(self.bad_operand(
-                    "Bad operand type when invoking <init>",
-                    receiver,
-                    "an uninitialized type",
-                ));
+                return Err(self.invalid_operand("Bad operand type when invoking <init>", receiver));
             }
         };
         self.check_handlers()?;

@@ -149,11 +149,17 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
     /// Checks that the frame can flow to `target`, where it arrives with `exception` alone on its stack if given.
     fn check_flow(&mut self, target: Bci, exception: Option<Type>, summary: fn(Bci) -> String) -> Verdict<C> {
         let Some(declared) = self.stack_map.at(target) else {
-            let summary = format!("Expecting a stackmap frame at branch target {target}");
+            let summary = format!("Expecting a stackmap frame at branch target {}", target as i32);
             return Err(self.location.reject(&summary, MISSING_FRAME).into());
         };
         self.stack_map.expand(declared, &mut self.declared);
         let stack = if exception.is_some() { exception.as_slice() } else { &self.frame.stack };
+        if stack.len() != self.declared.stack.len() {
+            return Err(self
+                .location
+                .reject(&summary(target), "Current frame's stack size doesn't match stackmap.")
+                .into());
+        }
         match self.frame.mismatch(stack, &self.declared, self.hierarchy)? {
             Some(reason) => Err(self.location.at(target).reject(&summary(target), &reason).into()),
             None => Ok(()),
@@ -161,8 +167,8 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
     }
 
     pub fn check_jump(&mut self, target: Bci) -> Verdict<C> {
-        if target as usize >= self.location.bytecode.len() {
-            let (bci, offset) = (self.location.bci, target.wrapping_sub(self.location.bci) as i32);
+        let (bci, offset) = (self.location.bci, target.wrapping_sub(self.location.bci) as i32);
+        if offset.unsigned_abs() > u16::MAX.into() {
             let summary = format!("Illegal target of jump or branch (bci {bci} + offset {offset})");
             return Err(self.location.reject(&summary, IN_BYTECODE).into());
         }

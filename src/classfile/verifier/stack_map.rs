@@ -43,7 +43,7 @@ impl<'a> StackMap<'a> {
         starts_instruction: &[bool],
     ) -> Result<Self, Box<Rejection>> {
         let body = code.attributes.clone().and_then(|attributes| attributes.find(b"StackMapTable"));
-        let Some(body @ [_, ..]) = body else { return Ok(StackMap::default()) };
+        let Some(body) = body.filter(|body| !matches!(body, [] | [0, 0, ..])) else { return Ok(StackMap::default()) };
         let map = StackMap::default();
         let mut parser = Parser { map, reader: Reader::new(body), file, location, code, starts_instruction };
         match parser.read_frames(entry) {
@@ -129,7 +129,7 @@ impl<'a> Parser<'a, '_> {
     fn read_frame(&mut self, previous: Declared, earliest_bci: Bci) -> Result<Declared, Fault> {
         let Declared { mut locals, mut is_this_uninitialized, .. } = previous;
         let (max_locals, max_stack) = (self.code.max_locals, self.code.max_stack);
-        let form = self.reader.u8()?;
+        let form = self.reader.u8().map_err(|_| Fault::Format("wrong attribute size"))?;
         let distance = if form < 128 { u16::from(form % 64) } else { self.reader.u16()? };
         let mut stack = List::default();
         match form {

@@ -3,7 +3,7 @@
 
 #![no_main]
 
-#[path = "../../tests/support/exercise.rs"]
+#[path = "../../tests/suite/exercise.rs"]
 mod exercise;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
