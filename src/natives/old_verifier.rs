@@ -12,6 +12,7 @@ use rjvm_runtime::{Class, Exception, JavaResult, Thread};
 
 use crate::export::Env;
 use crate::exports;
+use crate::jni::locals::in_native_frame;
 use crate::jni::references::JniReference;
 use crate::library::jdk_function;
 
@@ -37,7 +38,7 @@ pub(crate) fn verify_old(t: &mut Thread, class: &'static Class) -> JavaResult<()
     let outcome = t.scoped(|t| {
         let (env, mirror) = (t.jni_env(), JniReference::local(Some(class.mirror(t).handle())));
         // SAFETY: the thread is in native state, the reference is live, and the buffer has that size.
-        t.blocked(|| unsafe { verify(env, mirror, buffer, size, major) })
+        in_native_frame(None, || t.blocked(|| unsafe { verify(env, mirror, buffer, size, major) }))
     });
     LENT.set(outer);
     if let Some(exception) = t.take_pending() {
