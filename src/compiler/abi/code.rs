@@ -102,9 +102,39 @@ pub struct Stubs {
     /// Calls the Rust function in the method register as an ordinary entry, with up to three arguments.
     pub call_rust: usize,
     pub(crate) entries: [usize; RuntimeEntry::ALL.len()],
+    pub(crate) helpers: [usize; Stub::COUNT],
+}
+
+/// Shared code that only other generated code calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stub {
+    /// Takes a slot's address in the scratch register, and leaves the good reference there. Preserves all the others.
+    LoadBarrier,
+    /// Likewise, for the referent of a soft or weak reference.
+    WeakLoadBarrier,
+    /// Remembers the old slot whose address is in the scratch register. Preserves all the others.
+    StoreBarrier,
+    /// The `Raise` entry, for a null pointer.
+    RaiseNullPointer,
+    /// The `LinkSite` entry, but quick for the thread that is initializing a guarded site's class.
+    Link,
+    /// Completes a call whose arguments are loaded, given the resolved interface method in the method register.
+    InvokeInterface,
+    /// Likewise, given a linked site without a receiver: passes its appendix, if any.
+    InvokeBoundSite,
+    /// Likewise, given any linked site with a receiver that is not null.
+    InvokeSite,
+}
+
+impl Stub {
+    const COUNT: usize = Self::InvokeSite as usize + 1;
 }
 
 impl Stubs {
+    pub fn address(&self, stub: Stub) -> usize {
+        self.helpers[stub as usize]
+    }
+
     /// The stub that calls an entry. It takes the entry's arguments as a Java call would pass its first three slots.
     pub fn entry(&self, entry: RuntimeEntry) -> usize {
         self.entries[entry as usize]

@@ -21,8 +21,9 @@ mod site;
 mod thread;
 mod vm;
 
+pub(crate) use class::Bucket;
 pub use class::{ClassFlags, ClassHeader, ClassTable, DISPLAY_SIZE, INITIALIZED, Itable, VTABLE_OFFSET};
-pub use code::{BaselineCode, MachineCode, SideTable, Stubs};
+pub use code::{BaselineCode, MachineCode, SideTable, Stub, Stubs};
 pub(crate) use code::{CallPoint, Relocation};
 pub use entries::{Fault, RuntimeEntries, RuntimeEntry, Upcall};
 pub use leaf::{LeafEffect, LibraryLeaf};
