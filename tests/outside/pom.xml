@@ -13,6 +13,9 @@
           <groupId>org.junit.platform</groupId><artifactId>junit-platform-console</artifactId><version>1.13.4</version>
         </dependency>
         <dependency>
+          <groupId>org.junit.platform</groupId><artifactId>junit-platform-launcher</artifactId><version>1.13.4</version>
+        </dependency>
+        <dependency>
           <groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId><version>5.13.4</version>
         </dependency>
         <dependency>
