@@ -1,1 +1,135 @@
 //! The optimizing compiler.
+//!
+//! [`compile`] turns a method's bytecode and profiles into machine code, and into the tables that let the
+//! runtime walk its frames and trade them for the interpreter's. It sees the VM only through [`vm::Vm`].
+//!
+//! Invariant: the code behaves as the interpreter would. Wherever a guess could make it differ, a guard or
+//! an assumption sends it back there.
+//! Deliberately absent: threads, code memory and the choice of what to compile, which are the runtime's.
+
+mod allocate;
+mod build;
+pub mod code;
+mod emit;
+mod ir;
+mod passes;
+mod simplify;
+pub mod vm;
+
+use rjvm_classfile::{Bci, Kind};
+
+use crate::code::Compiled;
+pub use crate::emit::{Linkage, disarm_patch_point, saved_register, trap_stub};
+use crate::ir::{Graph, Shape};
+use crate::vm::{MethodRef, Vm};
+
+/// How many callees may turn out not to be inlinable before a method is given up.
+const MOST_ATTEMPTS: usize = 8;
+
+/// Where the code is entered.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Start {
+    Call,
+    /// At a loop's header, in place of a running frame whose operand stack is empty. The frame's locals, then
+    /// the objects that it has locked, are in the thread's overflow arguments.
+    Loop {
+        bci: Bci,
+        kinds: Vec<Option<Kind>>,
+        locks: usize,
+    },
+}
+
+pub struct Request {
+    pub method: MethodRef,
+    pub start: Start,
+    /// Whether the code may rest on profiles.
+    pub speculates: bool,
+    /// A seed that picks instructions at which to deoptimize now and then.
+    pub stress: Option<u32>,
+    /// Whether to check the graph after each pass, and the registers.
+    pub verifies: bool,
+    /// Whether to print the graph after each pass.
+    pub prints: bool,
+}
+
+/// Why there is no code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Unsuitable(&'static str),
+    /// Something that the method needs is not ready, but may be later.
+    Premature,
+    /// The same of an inlined method.
+    Callee(MethodRef),
+}
+
+impl Refusal {
+    fn within(self, method: MethodRef) -> Refusal {
+        if matches!(self, Refusal::Callee(_)) { self } else { Refusal::Callee(method) }
+    }
+}
+
+/// # Panics
+/// If a check that the request asks for finds a fault in the compiler.
+pub fn compile(vm: &dyn Vm, request: &Request, linkage: &Linkage) -> Result<Compiled, Refusal> {
+    let inspect = |name: &str, graph: &Graph| {
+        if request.prints {
+            eprintln!("after {name}:\n{graph}");
+        }
+        if let Some(Err(fault)) = request.verifies.then(|| ir::verify(graph)) {
+            panic!("after {name}, {fault}:\n{graph}");
+        }
+    };
+    let run = |name: &str, graph: &mut Graph, pass: &dyn Fn(&mut Graph) -> bool| {
+        let has_changed = pass(graph);
+        if has_changed {
+            passes::tidy(graph);
+            inspect(name, graph);
+        }
+        has_changed
+    };
+    let simplify = |graph: &mut Graph| run("simplification", graph, &|graph| passes::simplify(graph, vm));
+
+    let graph = &mut parse(vm, request)?;
+    run("parsing", graph, &|_| true);
+    run("branch threading", graph, &passes::thread_branches);
+    run("selection", graph, &passes::form_selects);
+    simplify(graph);
+    if run("scalar replacement", graph, &passes::replace_scalars) {
+        simplify(graph);
+    }
+    if run("hoisting", graph, &|graph| passes::hoist_from_loops(graph, vm, request.speculates)) {
+        simplify(graph);
+    }
+    run("vectorization", graph, &passes::vectorize);
+    let shape = Shape::of(graph);
+    let constants = passes::lower(graph, &shape, vm).ok_or(Refusal::Premature)?;
+    inspect("lowering", graph);
+
+    let frequencies = shape.frequencies(graph);
+    let allocation = allocate::allocate(graph, &shape, &frequencies, &emit::MACHINE);
+    if let Some(Err(fault)) = request.verifies.then(|| allocate::check(graph, &shape, &emit::MACHINE, &allocation)) {
+        panic!("after register allocation, {fault}:\n{graph}");
+    }
+    emit::emit(
+        emit::Program {
+            graph,
+            shape: &shape,
+            frequencies: &frequencies,
+            allocation: &allocation,
+            constants: &constants,
+        },
+        request,
+        linkage,
+    )
+}
+
+fn parse(vm: &dyn Vm, request: &Request) -> Result<Graph, Refusal> {
+    let mut excluded = Vec::new();
+    while excluded.len() < MOST_ATTEMPTS {
+        match build::build(vm, request, &excluded) {
+            Err(Refusal::Callee(method)) => excluded.push(method),
+            outcome => return outcome,
+        }
+    }
+    Err(Refusal::Unsuitable("too many of its callees cannot be inlined"))
+}

@@ -1,0 +1,136 @@
+//! Arithmetic and conversions. The macro assembler's operations overwrite their left operand.
+
+use rjvm_classfile::Kind;
+use rjvm_compiler::masm::{
+    Condition, FLOAT_SCRATCH, FloatOp, FloatUnaryOp, IntOp, Operand, SCRATCH, Size, UnaryOp, Width,
+};
+
+use super::needs::is_floating;
+use super::{Emitter, memory, target, width};
+use crate::allocate::Placed;
+use crate::ir::{Binary, Unary};
+
+impl Emitter<'_> {
+    pub(super) fn binary(&mut self, op: Binary, placed: &Placed) {
+        let (result, width) = (placed.result(), width(self.graph.kind(placed.value)));
+        let is_overwritten = |position: usize| placed.operand(position) == result.into();
+        let left = usize::from(op.commutes() && is_overwritten(1));
+        let mut right = placed.operand(1 - left);
+        if let Operand::Reg(base) = placed.operand(left)
+            && base != result
+            && target::three_operands(&mut self.masm, op, width, result, base, right)
+        {
+            return;
+        }
+        if right == result.into() && !is_overwritten(left) {
+            self.masm.mov(SCRATCH, right);
+            right = SCRATCH.into();
+        }
+        self.fetch(placed, left, result);
+        let other = || placed.general(1 - left);
+        let plain = match op {
+            Binary::Add => IntOp::Add,
+            Binary::Sub => IntOp::Sub,
+            Binary::Mul => IntOp::Mul,
+            Binary::Shl => IntOp::ShiftLeft,
+            Binary::Shr => IntOp::ShiftRight,
+            Binary::Ushr => IntOp::ShiftRightUnsigned,
+            Binary::And => IntOp::And,
+            Binary::Or => IntOp::Or,
+            Binary::Xor => IntOp::Xor,
+            Binary::Div | Binary::Rem => return self.masm.divide(width, result, other(), op == Binary::Rem),
+            Binary::MulHigh | Binary::UnsignedMulHigh => {
+                return self.masm.multiply_high(result, other(), op == Binary::MulHigh);
+            }
+            Binary::RotateLeft => return target::rotate_left(&mut self.masm, width, result, right),
+            Binary::Min => return self.masm.move_if(Condition::Greater, width, (result, right), result, other()),
+            Binary::Max => return self.masm.move_if(Condition::Less, width, (result, right), result, other()),
+        };
+        self.masm.binary(plain, width, result, right);
+    }
+
+    pub(super) fn float_binary(&mut self, op: Binary, placed: &Placed) {
+        let result = placed.float_result();
+        let left = usize::from(op.commutes() && placed.float(1) == result);
+        let mut right = placed.float(1 - left);
+        if right == result && placed.float(left) != result {
+            self.masm.move_float(FLOAT_SCRATCH, right);
+            right = FLOAT_SCRATCH;
+        }
+        self.fetch(placed, left, placed.result());
+        let op = match op {
+            Binary::Add => FloatOp::Add,
+            Binary::Sub => FloatOp::Sub,
+            Binary::Mul => FloatOp::Mul,
+            Binary::Div => FloatOp::Div,
+            _ => unreachable!("{op:?} is for integers"),
+        };
+        self.masm.float_binary(op, width(self.graph.kind(placed.value)), result, right);
+    }
+
+    pub(super) fn fused_multiply_add(&mut self, placed: &Placed) {
+        self.fetch(placed, 2, placed.result());
+        self.masm.fused_multiply_add(
+            width(self.graph.kind(placed.value)),
+            placed.float_result(),
+            placed.float(0),
+            placed.float(1),
+        );
+    }
+
+    pub(super) fn unary(&mut self, op: Unary, placed: &Placed) {
+        let (from, to, result) = (self.input_kind(placed, 0), self.graph.kind(placed.value), placed.result());
+        let in_place = match (op, is_floating(from), is_floating(to)) {
+            (Unary::Narrow(element), ..) => return self.masm.load(memory::size(element), result, placed.operand(0)),
+            (Unary::Convert, false, false) => {
+                return self.masm.load(if to == Kind::Long { Size::I32 } else { Size::U32 }, result, placed.operand(0));
+            }
+            (Unary::Convert, false, true) => {
+                return self.masm.int_to_float((width(to), placed.float_result()), (width(from), placed.general(0)));
+            }
+            (Unary::Convert, true, false) => {
+                return self.masm.float_to_int((width(to), result), (width(from), placed.float(0)));
+            }
+            (Unary::Reinterpret, false, false) if to == Kind::Int => {
+                return self.masm.load(Size::U32, result, placed.operand(0));
+            }
+            (_, is_float, _) => {
+                self.fetch(placed, 0, result);
+                is_float
+            }
+        };
+        match op {
+            Unary::Reinterpret if to == Kind::Int => self.masm.load(Size::U32, result, result),
+            Unary::Reinterpret => {}
+            _ if in_place => self.float_in_place(op, width(to), placed),
+            Unary::Abs => {
+                self.masm.unary(UnaryOp::Negate, width(to), result);
+                self.masm.move_if(
+                    Condition::Less,
+                    width(to),
+                    (result, Operand::Constant(0)),
+                    result,
+                    placed.general(0),
+                );
+            }
+            Unary::LeadingZeros => self.masm.unary(UnaryOp::LeadingZeros, width(from), result),
+            Unary::TrailingZeros => self.masm.unary(UnaryOp::TrailingZeros, width(from), result),
+            Unary::BitCount => self.masm.unary(UnaryOp::CountOnes, width(from), result),
+            Unary::ReverseBytes => self.masm.unary(UnaryOp::ReverseBytes, width(from), result),
+            _ => self.masm.unary(UnaryOp::Negate, width(from), result),
+        }
+    }
+
+    fn float_in_place(&mut self, op: Unary, width: Width, placed: &Placed) {
+        let op = match op {
+            Unary::Abs => return target::float_abs(&mut self.masm, width, placed.float_result()),
+            Unary::Convert => FloatUnaryOp::Resize,
+            Unary::Sqrt => FloatUnaryOp::SquareRoot,
+            Unary::Floor => FloatUnaryOp::Floor,
+            Unary::Ceil => FloatUnaryOp::Ceiling,
+            Unary::Rint => FloatUnaryOp::RoundToEven,
+            _ => FloatUnaryOp::Negate,
+        };
+        self.masm.float_unary(op, width, placed.float_result());
+    }
+}

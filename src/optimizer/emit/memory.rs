@@ -1,0 +1,92 @@
+//! Loads, stores and atomic operations, with their barriers.
+
+use rjvm_classfile::{BasicType, Kind};
+use rjvm_compiler::masm::{self, Address, Condition, Holder, Size};
+
+use super::needs::{FIRST_FLOAT, is_floating};
+use super::{Emitter, float, width};
+use crate::allocate::{Location, Placed};
+use crate::ir::{Access, Atomic, Barrier, Fence};
+
+pub fn size(element: BasicType) -> Size {
+    match element {
+        BasicType::Boolean => Size::U8,
+        BasicType::Byte => Size::I8,
+        BasicType::Char => Size::U16,
+        BasicType::Short => Size::I16,
+        BasicType::Int | BasicType::Float => Size::U32,
+        _ => Size::Word,
+    }
+}
+
+fn address(access: Access, placed: &Placed) -> Address {
+    let address = placed.general(0).at(access.offset);
+    if access.scale == 0 { address } else { address.indexed(placed.general(1), access.scale.ilog2() as u8) }
+}
+
+fn holder(access: Access, placed: &Placed) -> Holder {
+    if access.barrier == Barrier::FixedSlot { Holder::Old } else { Holder::In(placed.general(0)) }
+}
+
+impl Emitter<'_> {
+    pub(super) fn load(&mut self, access: Access, placed: &Placed) {
+        let (address, kind) = (address(access, placed), self.graph.kind(placed.value));
+        match access.barrier {
+            Barrier::None if is_floating(kind) => self.masm.load_float(width(kind), placed.float_result(), address),
+            Barrier::None => self.masm.load(size(access.element), placed.result(), address),
+            _ => self.masm.load_reference(placed.result(), address),
+        }
+        if access.ordered {
+            self.masm.fence(masm::Fence::Acquire);
+        }
+    }
+
+    pub(super) fn store(&mut self, access: Access, placed: &Placed) {
+        let (address, position) = (address(access, placed), access.arity());
+        if access.ordered {
+            self.masm.fence(masm::Fence::Release);
+        }
+        match (access.barrier, placed.inputs[position]) {
+            (_, Location::Register(value @ FIRST_FLOAT..)) => {
+                self.masm.store_float(size(access.element).width(), address, float(value))
+            }
+            (Barrier::None, _) => self.masm.store(size(access.element), address, placed.operand(position)),
+            _ => self.masm.store_reference(holder(access, placed), address, placed.general(position)),
+        }
+        if access.ordered {
+            self.masm.fence(masm::Fence::Full);
+        }
+    }
+
+    pub(super) fn atomic(&mut self, atomic: Atomic, access: Access, placed: &Placed) {
+        let (address, result, first) = (address(access, placed), placed.result(), placed.general(access.arity()));
+        let (kind, stored) = (self.input_kind(placed, access.arity()), placed.general(placed.inputs.len() - 1));
+        // Once healed, the slot holds only good references until the next safepoint.
+        if kind == Kind::Reference {
+            self.masm.load_reference(result, address);
+        }
+        self.masm.mov(result, first);
+        match atomic {
+            Atomic::Add => self.masm.fetch_add(width(kind), address, result),
+            Atomic::Swap => self.masm.swap(width(kind), address, result),
+            _ => self.masm.compare_exchange(width(kind), address, result, stored, None),
+        }
+        if kind == Kind::Reference {
+            self.masm.store_barrier(holder(access, placed), address, stored);
+        }
+        if atomic == Atomic::CompareAndSet {
+            self.masm.set_if(Condition::Equal, width(kind), (result, first.into()), result);
+        }
+    }
+
+    pub(super) fn fence(&mut self, fence: Fence) {
+        match fence {
+            Fence::StoreStore => self.masm.fence(masm::Fence::StoreStore),
+            Fence::AcquireRelease => {
+                [masm::Fence::Acquire, masm::Fence::Release].into_iter().for_each(|fence| self.masm.fence(fence))
+            }
+            Fence::Full => self.masm.fence(masm::Fence::Full),
+            Fence::Spin => self.masm.spin_hint(),
+        }
+    }
+}

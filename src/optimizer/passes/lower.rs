@@ -1,0 +1,98 @@
+//! Prepares the graph for the back end: loads constant objects, drops needless barriers and folds addresses.
+
+use rjvm_classfile::{BasicType, Kind};
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Access, Barrier, Binary, Block, Graph, Memory, Node, Op, Shape, Value};
+use crate::vm::{ObjectRef, Vm};
+
+/// The address of the slot of each object that the code or its states mention.
+pub type Constants = FxHashMap<ObjectRef, usize>;
+
+/// `None` if there is no memory for the constants.
+pub fn lower(graph: &mut Graph, shape: &Shape, vm: &dyn Vm) -> Option<Constants> {
+    let constants = place_constants(graph, shape, vm)?;
+    for &block in &shape.order {
+        load_constants(graph, block, &constants);
+        drop_barriers(graph, block);
+    }
+    Some(constants)
+}
+
+fn place_constants(graph: &Graph, shape: &Shape, vm: &dyn Vm) -> Option<Constants> {
+    let inputs =
+        shape.order.iter().flat_map(|&block| graph.contents(block)).flat_map(|node| graph[node].inputs.iter().copied());
+    let held = graph.states.iter().flat_map(|state| state.all_values()).filter(|&value| value != Value::NONE);
+    let mut objects: Vec<ObjectRef> = inputs.chain(held).filter_map(|value| graph.as_object(value)).collect();
+    objects.sort_unstable_by_key(|object| object.0);
+    objects.dedup();
+    let first = vm.place_constants(&objects)?;
+    Some(objects.into_iter().zip((first..).step_by(8)).collect())
+}
+
+/// The collector never patches code, so each block reads the objects that it uses from their slots.
+fn load_constants(graph: &mut Graph, block: Block, constants: &Constants) {
+    let mut loaded: Vec<(ObjectRef, Value)> = Vec::new();
+    let load = |graph: &mut Graph, loaded: &mut Vec<(ObjectRef, Value)>, user: Value, position: usize| {
+        let Some(object) = graph.as_object(graph[user].inputs[position]) else { return };
+        graph[user].inputs[position] =
+            loaded.iter().find(|entry| entry.0 == object).map(|entry| entry.1).unwrap_or_else(|| {
+                let address = graph.long(constants[&object] as i64);
+                let op = Op::Load(Access::new(BasicType::Reference, Memory::Immutable, 0));
+                loaded.push((object, graph.append(block, Node::new(op, Some(Kind::Reference), &[address]))));
+                loaded[loaded.len() - 1].1
+            });
+    };
+    for node in std::mem::take(&mut graph[block].nodes) {
+        (0..graph[node].inputs.len()).for_each(|position| load(graph, &mut loaded, node, position));
+        if let (Op::Goto, &[next]) = (graph[node].op, &graph[block].successors[..]) {
+            let position = graph.predecessor_position(block, next);
+            graph[next].phis.clone().into_iter().for_each(|phi| load(graph, &mut loaded, phi, position));
+        }
+        if graph[node].op.is_call() {
+            loaded.clear();
+        }
+        fold_address(graph, node);
+        graph[block].nodes.push(node);
+    }
+}
+
+/// Moves a constant index into the offset, and the shift of a raw index into the scale.
+fn fold_address(graph: &mut Graph, node: Value) {
+    let (Op::Load(mut access) | Op::Store(mut access)) = graph[node].op else { return };
+    if access.scale == 0 {
+        return;
+    }
+    let index = graph[node].inputs[1];
+    let offset =
+        graph.bits(index).and_then(|bits| bits.checked_mul(access.scale.into())?.checked_add(access.offset.into()));
+    if let Some(Ok(offset)) = offset.map(i32::try_from) {
+        (access.offset, access.scale) = (offset, 0);
+        graph[node].inputs.remove(1);
+    } else if let (Op::Binary(Binary::Shl), Kind::Long, 1) = (graph[index].op, graph.kind(index), access.scale)
+        && let Some(distance @ 1..=3) = graph.bits(graph[index].inputs[1])
+    {
+        access.scale = 1 << distance;
+        graph[node].inputs[1] = graph[index].inputs[0];
+    }
+    graph[node].op = if graph[node].kind.is_some() { Op::Load(access) } else { Op::Store(access) };
+}
+
+/// Storing null needs no barrier. Nor does storing into an instance that no safepoint has seen: it is young.
+fn drop_barriers(graph: &mut Graph, block: Block) {
+    let mut youngest = Value::NONE;
+    for position in 0..graph[block].nodes.len() {
+        let value = graph[block].nodes[position];
+        match graph[value].op {
+            Op::New(_) => youngest = value,
+            op if op.is_safepoint() => youngest = Value::NONE,
+            Op::Store(access) if access.barrier != Barrier::None => {
+                let inputs = &graph[value].inputs;
+                if inputs[0] == youngest || graph.bits(inputs[access.arity()]).is_some() {
+                    graph[value].op = Op::Store(access.without_barrier());
+                }
+            }
+            _ => {}
+        }
+    }
+}

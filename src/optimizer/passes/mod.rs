@@ -1,0 +1,32 @@
+//! Transformations of a finished graph. Each tells whether it changed anything, and [`tidy`] follows if so.
+
+mod branches;
+mod counted;
+mod escape;
+mod hoist;
+mod lower;
+mod simplify;
+mod tidy;
+mod vectorize;
+
+pub use branches::{form_selects, thread_branches};
+pub use escape::replace_scalars;
+pub use hoist::hoist_from_loops;
+pub use lower::{Constants, lower};
+pub use simplify::simplify;
+pub use tidy::tidy;
+pub use vectorize::vectorize;
+
+use crate::ir::{Graph, Loop, Memory, Shape};
+
+/// The memory that a loop may write.
+fn clobbered_by(graph: &Graph, shape: &Shape, cycle: &Loop) -> Vec<Memory> {
+    let mut clobbered = Vec::new();
+    let nodes = shape.blocks_of(cycle).iter().flat_map(|&block| &graph[block].nodes);
+    for memory in nodes.filter_map(|&node| graph[node].op.clobbers()) {
+        if !clobbered.contains(&memory) {
+            clobbered.push(memory);
+        }
+    }
+    clobbered
+}

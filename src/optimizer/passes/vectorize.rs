@@ -1,0 +1,184 @@
+//! Vectorizes loops that do the same to each element of some arrays.
+//!
+//! The loop stays as it is, but each iteration begins by doing a strip of the following ones in a kernel. So
+//! the loop's own poll bounds the time between safepoints, and its own body does the elements left over.
+//! Every access is at the counter itself, so it does not matter whether the arrays are the same.
+
+use rjvm_classfile::{BasicType, Kind};
+use rustc_hash::FxHashMap;
+
+use super::counted::Counted;
+use crate::emit::vector;
+use crate::ir::{Binary, Graph, Kernel, Lanes, Loop, Memory, Node, Op, Shape, Unary, Value};
+
+/// The most elements between two polls.
+const STRIP: i64 = 8192;
+/// A loop that runs fewer times for each entry is better off without the extra tests.
+const FEWEST_TRIPS: f32 = 20.0;
+const MOST_INPUTS: usize = 8;
+
+struct Translation<'a> {
+    graph: &'a Graph,
+    shape: &'a Shape,
+    cycle: &'a Loop,
+    kernel: Kernel,
+    /// The start and the end come first.
+    inputs: Vec<Value>,
+    steps: FxHashMap<Value, u8>,
+}
+
+pub fn vectorize(graph: &mut Graph) -> bool {
+    let shape = Shape::of(graph);
+    let frequencies = shape.frequencies(graph);
+    let mut has_changed = false;
+    for cycle in shape.loops.iter().filter(|cycle| cycle.span.len() <= 2) {
+        let entries = frequencies[graph[cycle.header].predecessors[0].index()];
+        let counted =
+            Counted::find(graph, &shape, cycle).filter(|counted| counted.stride == 1 && !counted.is_inclusive);
+        if let Some(counted) = counted.filter(|_| frequencies[cycle.header.index()] >= FEWEST_TRIPS * entries)
+            && let Some((kernel, inputs)) = translate(graph, &shape, cycle, &counted)
+        {
+            insert(graph, &shape, cycle, &counted, kernel, inputs);
+            has_changed = true;
+        }
+    }
+    has_changed
+}
+
+fn translate(graph: &Graph, shape: &Shape, cycle: &Loop, counted: &Counted) -> Option<(Kernel, Vec<Value>)> {
+    let nodes: Vec<Value> = shape.blocks_of(cycle).iter().flat_map(|&block| &graph[block].nodes).copied().collect();
+    // Nothing but the poll may precede the test.
+    let body = nodes.get(1..)?.strip_prefix(&[counted.test])?;
+    let element = body.iter().find_map(|&node| match graph[node].op {
+        Op::Load(access) | Op::Store(access) => Some(access.element),
+        _ => None,
+    })?;
+    let sum = match graph[cycle.header].phis[..] {
+        [_] => None,
+        [a, b] if matches!(element, BasicType::Int | BasicType::Long) => Some(if a == counted.counter { b } else { a }),
+        _ => return None,
+    };
+    let kernel = Kernel { element, steps: Vec::new() };
+    let mut translation =
+        Translation { graph, shape, cycle, kernel, inputs: vec![Value::NONE; 2], steps: FxHashMap::default() };
+    let skipped = [graph[counted.counter].inputs[1], graph.terminator(graph[cycle.header].predecessors[1])];
+    for &node in body.iter().filter(|node| !skipped.contains(node)) {
+        translation.translate(node, counted.counter, sum)?;
+    }
+    let is_limit_fixed = translation.is_invariant(counted.limit);
+    let Translation { kernel, inputs, .. } = translation;
+    let is_reduced = kernel.steps.iter().any(|step| matches!(step, Lanes::Reduce { .. }));
+    (is_limit_fixed && is_reduced == sum.is_some() && inputs.len() <= MOST_INPUTS && vector::supports(&kernel))
+        .then_some((kernel, inputs))
+}
+
+impl Translation<'_> {
+    fn is_invariant(&self, value: Value) -> bool {
+        self.graph[value].op.is_constant() || !self.shape.contains(self.cycle, self.graph[value].block)
+    }
+
+    fn input(&mut self, value: Value) -> u8 {
+        self.inputs.iter().position(|&input| input == value).unwrap_or_else(|| {
+            self.inputs.push(value);
+            self.inputs.len() - 1
+        }) as u8
+    }
+
+    fn push(&mut self, value: Value, step: Lanes) -> Option<u8> {
+        let number = self.kernel.steps.len().try_into().ok()?;
+        self.kernel.steps.push(step);
+        self.steps.insert(value, number);
+        Some(number)
+    }
+
+    fn operand(&mut self, value: Value) -> Option<u8> {
+        self.steps.get(&value).copied().or_else(|| {
+            let input = self.is_invariant(value).then(|| self.input(value))?;
+            self.push(value, Lanes::Broadcast { input })
+        })
+    }
+
+    fn translate(&mut self, value: Value, counter: Value, sum: Option<Value>) -> Option<u8> {
+        use Binary::*;
+        let (graph, element) = (self.graph, self.kernel.element);
+        let node = &graph[value];
+        // Lanes narrower than an `int` hold only the low bits of what Java computes.
+        let is_whole = element.size() >= 4;
+        let step = match node.op {
+            Op::Load(access) | Op::Store(access) => {
+                let is_element = matches!(access.memory, Memory::Element(_))
+                    && access.element == element
+                    && node.inputs[1] == counter;
+                let array = (is_element && self.is_invariant(node.inputs[0])).then(|| self.input(node.inputs[0]))?;
+                if node.kind.is_some() {
+                    Lanes::Load { array }
+                } else {
+                    Lanes::Store { array, step: self.operand(node.inputs[2])? }
+                }
+            }
+            _ if node.kind != element.kind() => return None,
+            Op::Unary(Unary::Narrow(to)) if to.size() >= element.size() => {
+                let step = self.operand(node.inputs[0])?;
+                self.steps.insert(value, step);
+                return Some(step);
+            }
+            Op::Binary(op @ (Add | And | Or | Xor | Min | Max))
+                if sum.is_some_and(|sum| graph[sum].inputs[1] == value) =>
+            {
+                let position = node.inputs.iter().position(|&input| Some(input) == sum)?;
+                let step =
+                    Lanes::Reduce { op, step: self.operand(node.inputs[1 - position])?, input: self.input(sum?) };
+                return self.push(Value::NONE, step);
+            }
+            Op::Binary(op @ (Shl | Shr | Ushr)) if is_whole => {
+                Lanes::Shift(op, self.operand(node.inputs[0])?, graph.bits(node.inputs[1])? as u8)
+            }
+            Op::Binary(op) if is_whole || matches!(op, Add | Sub | Mul | And | Or | Xor) => {
+                Lanes::Binary(op, self.operand(node.inputs[0])?, self.operand(node.inputs[1])?)
+            }
+            _ => return None,
+        };
+        self.push(value, step)
+    }
+}
+
+fn insert(graph: &mut Graph, shape: &Shape, cycle: &Loop, counted: &Counted, kernel: Kernel, mut inputs: Vec<Value>) {
+    let (header, counter) = (cycle.header, counted.counter);
+    let sum = graph[header].phis.iter().copied().find(|&phi| phi != counter);
+    let lanes = (vector::BYTES / kernel.element.size()) as i32;
+    let (zero, strip, mask) = (graph.long(0), graph.long(STRIP), graph.int(-lanes));
+    let number = graph.kernels.len() as u16;
+    graph.kernels.push(kernel);
+
+    let rest = graph[header].nodes.split_off(1);
+    let mut add = |op, kind, inputs: &[Value]| graph.append(header, Node::new(op, kind, inputs));
+    let wide = [counted.limit, counter].map(|value| add(Op::Unary(Unary::Convert), Some(Kind::Long), &[value]));
+    let mut count = add(Op::Binary(Binary::Sub), Some(Kind::Long), &wide);
+    count = add(Op::Binary(Binary::Max), Some(Kind::Long), &[count, zero]);
+    count = add(Op::Binary(Binary::Min), Some(Kind::Long), &[count, strip]);
+    count = add(Op::Unary(Unary::Convert), Some(Kind::Int), &[count]);
+    count = add(Op::Binary(Binary::And), Some(Kind::Int), &[count, mask]);
+    let end = add(Op::Binary(Binary::Add), Some(Kind::Int), &[counter, count]);
+    inputs[..2].copy_from_slice(&[counter, end]);
+    let total = graph.append(header, Node::new(Op::Vector(number), sum.map(|sum| graph.kind(sum)), &inputs));
+
+    // Everything but the poll and the nodes just made now sees the counter and the sum as the strip left them.
+    let advanced = |value: Value| {
+        if value == counter {
+            end
+        } else if Some(value) == sum {
+            total
+        } else {
+            value
+        }
+    };
+    let kept = graph[header].nodes.clone();
+    graph[header].nodes.extend(rest);
+    let mut copies = FxHashMap::default();
+    for &block in &shape.order {
+        for node in graph.contents(block).filter(|node| !kept.contains(node)).collect::<Vec<_>>() {
+            graph[node].inputs.iter_mut().for_each(|input| *input = advanced(*input));
+            graph[node].state = graph[node].state.map(|state| graph.map_chain(state, &advanced, &mut copies));
+        }
+    }
+}

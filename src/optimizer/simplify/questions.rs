@@ -1,0 +1,360 @@
+//! Deciding tests, and learning from those that pass.
+
+use std::mem::offset_of;
+
+use rjvm_classfile::bytecode::{CompareOp, Condition};
+use rjvm_classfile::{BasicType, Kind};
+use rjvm_compiler::abi::{ClassFlags, ClassHeader, KnownField};
+
+use super::arithmetic::{is_integer, real};
+use super::facts::Fact;
+use super::{Editor, Range};
+use crate::ir::{Access, Binary, Check, Inputs, Memory, Node, OnNull, Op, Test, Type, Unary, Value};
+use crate::vm::ClassRef;
+
+/// A test with its operands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Question {
+    pub test: Test,
+    pub left: Value,
+    /// `NONE` in a test of one value.
+    pub right: Value,
+}
+
+pub enum Decision {
+    Known(bool),
+    /// The simplest question with the same answer.
+    Open(Question),
+}
+
+impl Question {
+    pub fn new(test: Test, inputs: &[Value]) -> Question {
+        Question { test, left: inputs[0], right: if test.check.arity() == 2 { inputs[1] } else { Value::NONE } }
+    }
+
+    pub fn of(check: Check, inputs: &[Value]) -> Question {
+        Question::new(check.holds(), inputs)
+    }
+
+    /// Compares two integers or two references.
+    pub fn compare(condition: Condition, left: Value, right: Value) -> Question {
+        match condition {
+            Condition::Eq => Question::of(Check::Equal, &[left, right]),
+            Condition::Lt => Question::of(Check::Less, &[left, right]),
+            Condition::Gt => Question::of(Check::Less, &[right, left]),
+            _ => Question::compare(condition.negated(), left, right).negated(),
+        }
+    }
+
+    /// Compares the result of a three-way comparison with zero.
+    pub fn compare_three_ways(op: CompareOp, condition: Condition, left: Value, right: Value) -> Question {
+        let at_most = |left, right| Question::of(Check::LessOrEqual, &[left, right]);
+        match (op, condition) {
+            (CompareOp::FloatL | CompareOp::DoubleL, Condition::Lt) => at_most(right, left).negated(),
+            (CompareOp::FloatG | CompareOp::DoubleG, Condition::Gt) => at_most(left, right).negated(),
+            (_, Condition::Eq | Condition::Lt | Condition::Gt) => Question::compare(condition, left, right),
+            _ => Question::compare_three_ways(op, condition.negated(), left, right).negated(),
+        }
+    }
+
+    pub fn negated(self) -> Question {
+        self.negated_if(true)
+    }
+
+    pub fn negated_if(self, negate: bool) -> Question {
+        Question { test: self.test.negated_if(negate), ..self }
+    }
+
+    pub fn inputs(self) -> Inputs {
+        Inputs::from_slice(&[self.left, self.right][..self.test.check.arity()])
+    }
+
+    /// Makes a node ask this question in place of its own. Yields no replacement for the node.
+    pub fn write_to(self, node: &mut Node) -> Option<Value> {
+        let mut inputs = self.inputs();
+        inputs.extend_from_slice(&node.inputs[node.op.test()?.check.arity()..]);
+        (node.op, node.inputs) = (node.op.with_test(self.test), inputs);
+        None
+    }
+}
+
+const MIRROR_SLOT: i32 = offset_of!(ClassHeader, mirror_slot) as i32;
+
+impl Editor<'_> {
+    pub fn decide(&mut self, question: Question) -> Decision {
+        let Question { test, left, right } = question;
+        if let Some(answer) = self.facts.answer(test.check, left, right) {
+            return Decision::Known(answer != test.negated);
+        }
+        let step = match test.check {
+            Check::Instance(class, on_null) => self.decide_instance(left, class, on_null),
+            Check::Exact(class) => self.decide_exact(left, class),
+            Check::Subtype => self.decide_subtype(left, right),
+            check => match self.graph.kind(left) {
+                Kind::Reference => self.decide_identity(left, right),
+                Kind::Int | Kind::Long => self.decide_integers(check, left, right),
+                kind => self.graph.bits(left).zip(self.graph.bits(right)).map(|(left, right)| {
+                    let (left, right) = (real(kind, left), real(kind, right));
+                    Decision::Known(left < right && check != Check::Equal || left == right && check != Check::Less)
+                }),
+            },
+        };
+        match step {
+            Some(Decision::Known(answer)) => Decision::Known(answer != test.negated),
+            Some(Decision::Open(simpler)) => self.decide(simpler.negated_if(test.negated)),
+            None => Decision::Open(question),
+        }
+    }
+
+    pub fn is_null(&mut self, value: Value) -> Question {
+        Question::of(Check::Equal, &[value, self.graph.null()])
+    }
+
+    fn decide_identity(&mut self, left: Value, right: Value) -> Option<Decision> {
+        let (left_op, right_op) = (self.graph[left].op, self.graph[right].op);
+        let is_fresh = |op| matches!(op, Op::New(_) | Op::NewArray(..));
+        let is_distinct = |op: Op| is_fresh(op) || op.is_constant() || matches!(op, Op::Parameter(_));
+        let is_null = right_op == Op::Const(0);
+        Some(match (left_op, right_op) {
+            _ if left == right => Decision::Known(true),
+            (Op::Object(ours, _), Op::Object(theirs, _)) => Decision::Known(ours == theirs),
+            _ if is_null && self.type_of(left).non_null => Decision::Known(false),
+            _ if is_fresh(left_op) && is_distinct(right_op) || is_fresh(right_op) && is_distinct(left_op) => {
+                Decision::Known(false)
+            }
+            _ if left_op == Op::Const(0) || left_op.is_constant() && !right_op.is_constant() => {
+                Decision::Open(Question::of(Check::Equal, &[right, left]))
+            }
+            _ => Decision::Open(Question::of(Check::Equal, &[self.known_mirrored(left)?, self.known_mirrored(right)?])),
+        })
+    }
+
+    fn decide_integers(&mut self, check: Check, left: Value, right: Value) -> Option<Decision> {
+        let (ours, theirs) = (self.range(left), self.range(right));
+        let are_natural = ours.low >= 0 && theirs.low >= 0;
+        let known = match check {
+            Check::Disjoint => self.graph.bits(left).zip(self.graph.bits(right)).map(|(left, right)| left & right == 0),
+            _ if left == right => Some(check == Check::Equal),
+            Check::Equal if ours.high < theirs.low || theirs.high < ours.low => Some(false),
+            Check::Equal => (ours.low == ours.high && ours == theirs).then_some(true),
+            Check::Below if ours.high < 0 && theirs.low >= 0 => Some(false),
+            Check::Below if !are_natural => None,
+            _ if ours.high < theirs.low => Some(true),
+            _ if ours.low >= theirs.high => Some(false),
+            _ => {
+                self.facts.answer(Check::Less, left, right).or_else(|| self.is_reduced_by(left, right).then_some(true))
+            }
+        };
+        known.map(Decision::Known).or_else(|| self.simpler_comparison(check, left, right).map(Decision::Open))
+    }
+
+    /// Whether `value` is a remainder by, or is masked to one less than, a positive `limit`.
+    fn is_reduced_by(&self, value: Value, limit: Value) -> bool {
+        let node = &self.graph[value];
+        let is_reduced = match node.op {
+            Op::Binary(Binary::Rem) => node.inputs[1] == limit,
+            Op::Binary(Binary::And) => node.inputs.iter().any(|&mask| self.graph.base_and_offset(mask) == (limit, -1)),
+            _ => false,
+        };
+        is_reduced && self.range(limit).low > 0
+    }
+
+    fn simpler_comparison(&mut self, check: Check, left: Value, right: Value) -> Option<Question> {
+        if check == Check::Equal && self.graph[left].op.is_constant() {
+            return Some(Question::of(check, &[right, left]));
+        }
+        if let (Some(left), Some(right)) = (self.as_int(left), self.as_int(right)) {
+            return Some(Question::of(check, &[left, right]));
+        }
+        let is_swapped = self.graph[left].op.is_constant();
+        let (variable, constant) = if is_swapped { (right, left) } else { (left, right) };
+        let (node, constant) = (self.graph[variable].clone(), self.graph.bits(constant)?);
+        let condition = match check {
+            Check::Equal => Condition::Eq,
+            Check::Less if is_swapped => Condition::Gt,
+            Check::Less => Condition::Lt,
+            _ => return None,
+        };
+        match (node.op, condition, constant) {
+            (Op::Compare(op), _, 0) => {
+                Some(Question::compare_three_ways(op, condition, node.inputs[0], node.inputs[1]))
+            }
+            (Op::Select(test), Condition::Eq, _) => {
+                let matches =
+                    |position| self.graph.bits(node.inputs[test.check.arity() + position]).map(|bits| bits == constant);
+                let (first, second) = (matches(0)?, matches(1)?);
+                (first != second).then(|| Question::new(test.negated_if(second), &node.inputs))
+            }
+            (Op::Binary(Binary::And), Condition::Eq, 0) => Some(Question::of(Check::Disjoint, &node.inputs)),
+            (Op::ClassOf, Condition::Eq, _) => {
+                Some(Question::of(Check::Exact(self.vm.class_at(constant as u32)), &node.inputs))
+            }
+            _ => None,
+        }
+    }
+
+    /// The `int` that a `long` was widened from.
+    fn as_int(&mut self, value: Value) -> Option<Value> {
+        let node = Some(&self.graph[value]).filter(|node| node.kind == Some(Kind::Long))?;
+        match node.op {
+            Op::Const(bits) => Some(self.graph.int(bits.try_into().ok()?)),
+            Op::Unary(Unary::Convert) => Some(node.inputs[0]).filter(|&input| self.graph.kind(input) == Kind::Int),
+            _ => None,
+        }
+    }
+
+    fn decide_instance(&mut self, object: Value, class: ClassRef, on_null: OnNull) -> Option<Decision> {
+        let ty = self.type_of(object);
+        if self.graph.bits(object).is_some() {
+            return Some(Decision::Known(on_null == OnNull::Passes));
+        }
+        let unless_null = match ty.class {
+            _ if class.is_object() => Some(true),
+            Some(known) if known.is_subtype_of(&class) => Some(true),
+            Some(known) if ty.exact || known.is(ClassFlags::FINAL) => Some(false),
+            Some(known) if known.is_primary() && class.is_primary() && !class.is_subtype_of(&known) => Some(false),
+            _ => self.facts.answer(Check::Instance(class, OnNull::Fails), object, Value::NONE).filter(|_| ty.non_null),
+        };
+        let null_matters = !ty.non_null && on_null != OnNull::Impossible;
+        match unless_null {
+            Some(answer) if !null_matters || answer == (on_null == OnNull::Passes) => Some(Decision::Known(answer)),
+            Some(answer) => Some(Decision::Open(self.is_null(object).negated_if(answer))),
+            None if null_matters => None,
+            None if class.is(ClassFlags::FINAL) => Some(Decision::Open(Question::of(Check::Exact(class), &[object]))),
+            None if on_null == OnNull::Impossible => None,
+            None => Some(Decision::Open(Question::of(Check::Instance(class, OnNull::Impossible), &[object]))),
+        }
+    }
+
+    fn decide_exact(&self, object: Value, class: ClassRef) -> Option<Decision> {
+        let ty = self.type_of(object);
+        let known = ty.class?;
+        let is_settled = ty.exact || known.is(ClassFlags::FINAL) || !class.is_subtype_of(&known);
+        is_settled.then_some(Decision::Known(known == class))
+    }
+
+    fn decide_subtype(&mut self, subtype: Value, supertype: Value) -> Option<Decision> {
+        if subtype == supertype {
+            return Some(Decision::Known(true));
+        }
+        let supertype = self.vm.class_at(self.graph.bits(supertype)? as u32);
+        let node = &self.graph[subtype];
+        match node.op {
+            Op::Const(address) => Some(Decision::Known(self.vm.class_at(address as u32).is_subtype_of(&supertype))),
+            Op::ClassOf => {
+                Some(Decision::Open(Question::of(Check::Instance(supertype, OnNull::Impossible), &node.inputs)))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn fold_select(&mut self, test: Test, node: &mut Node) -> Option<Value> {
+        let (if_so, if_not) = (node.inputs[test.check.arity()], node.inputs[test.check.arity() + 1]);
+        match self.decide(Question::new(test, &node.inputs)) {
+            Decision::Known(holds) => Some(if holds { if_so } else { if_not }),
+            Decision::Open(_) if if_so == if_not => Some(if_so),
+            Decision::Open(question) => question.write_to(node),
+        }
+    }
+
+    /// Notes that the answer to a question is yes, from here on.
+    pub(super) fn learn(&mut self, Question { test, left, right }: Question) {
+        let holds = !test.negated;
+        self.facts.record_answer(self.block, (test.check, left, right), holds);
+        match test.check {
+            Check::Instance(class, on_null) if holds => {
+                self.refine(left, Type { class: Some(class), exact: false, non_null: on_null != OnNull::Passes });
+            }
+            Check::Instance(_, OnNull::Passes) => self.refine(left, Type::NON_NULL),
+            Check::Exact(class) if holds => self.refine(left, Type::exactly(class)),
+            Check::Equal
+                if !holds && self.graph[right].op == Op::Const(0) && self.graph.kind(left) == Kind::Reference =>
+            {
+                self.refine(left, Type::NON_NULL);
+            }
+            Check::Equal | Check::Less | Check::Below if is_integer(self.graph.kind(left)) => {
+                self.learn_order(test, left, right)
+            }
+            _ => {}
+        }
+    }
+
+    fn learn_order(&mut self, test: Test, left: Value, right: Value) {
+        let (ours, theirs) = (self.range(left), self.range(right));
+        match (test.check, test.negated) {
+            (Check::Equal, false) => self.bound(left, theirs),
+            (Check::Equal, true) if theirs == Range::new(ours.low, ours.low) => {
+                self.bound(left, Range::new(ours.low.saturating_add(1), ours.high));
+            }
+            (Check::Less, false) => {
+                self.bound(left, Range::new(ours.low, theirs.high.saturating_sub(1)));
+                self.bound(right, Range::new(ours.low.saturating_add(1), theirs.high));
+            }
+            (Check::Less, true) => {
+                self.bound(left, Range::new(theirs.low, ours.high));
+                self.bound(right, Range::new(theirs.low, ours.high));
+            }
+            (Check::Below, false) if theirs.low >= 0 => {
+                self.bound(left, Range::new(0, ours.high));
+                self.learn(Question::of(Check::Less, &[left, right]));
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds to what is known of a reference from here on.
+    pub fn refine(&mut self, value: Value, learnt: Type) {
+        let known = self.type_of(value);
+        let is_sharper = match (learnt.class, known.class) {
+            (Some(new), Some(old)) => !known.exact && (new.is_subtype_of(&old) || old.is(ClassFlags::INTERFACE)),
+            (new, _) => new.is_some(),
+        };
+        let ty = Type { non_null: known.non_null || learnt.non_null, ..if is_sharper { learnt } else { known } };
+        let ty = Type { exact: ty.exact || ty.class.is_some_and(|class| class.is(ClassFlags::FINAL)), ..ty };
+        if ty != known && !self.graph[value].op.is_constant() {
+            self.facts.record(self.block, value, Fact::Type(ty));
+        }
+    }
+
+    /// What holds of a value that is one of two.
+    pub fn either(&self, a: Type, b: Type) -> Type {
+        let class = a
+            .class
+            .zip(b.class)
+            .and_then(|(a, b)| if a.is_subtype_of(&b) { Some(b) } else { b.is_subtype_of(&a).then_some(a) });
+        Type { class, exact: a.exact && b.exact && a.class == b.class, non_null: a.non_null && b.non_null }
+    }
+
+    /// The `Class` object of the class at an address.
+    pub fn mirror(&mut self, class: Value) -> Value {
+        if let Some(address) = self.graph.bits(class) {
+            return self.constant(self.vm.mirror(self.vm.class_at(address as u32)), BasicType::Reference, 0);
+        }
+        let slot = self.load(Access::new(BasicType::Long, Memory::Immutable, MIRROR_SLOT), &[class]);
+        let ty = self.vm.boot_class(b"Ljava/lang/Class;").map_or(Type::NON_NULL, Type::exactly);
+        let load = Op::Load(Access::new(BasicType::Reference, Memory::Immutable, 0));
+        self.add(Node::new(load, Some(Kind::Reference), &[slot]).typed(ty))
+    }
+
+    /// The address of the class that a `Class` object stands for, where that takes no load.
+    fn known_mirrored(&mut self, mirror: Value) -> Option<Value> {
+        if let Some(object) = self.graph.as_object(mirror) {
+            return Some(self.graph.long(self.vm.mirrored_class(object)?.address() as i64));
+        }
+        let base_of = |value: Value, offset: i32| match self.graph[value].op {
+            Op::Load(access) if (access.memory, access.offset) == (Memory::Immutable, offset) => {
+                Some(self.graph[value].inputs[0])
+            }
+            _ => None,
+        };
+        base_of(base_of(mirror, 0)?, MIRROR_SLOT)
+    }
+
+    /// The address of the class that a `Class` object, which is not null, stands for.
+    pub fn mirrored(&mut self, mirror: Value) -> Value {
+        self.known_mirrored(mirror).unwrap_or_else(|| {
+            let offset = self.vm.field_offset(KnownField::ClassVmClass).expect("Class is loaded before anything runs");
+            self.load(Access::new(BasicType::Long, Memory::Immutable, offset), &[mirror])
+        })
+    }
+}
