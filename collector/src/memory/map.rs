@@ -69,9 +69,9 @@ impl Map {
 
     /// A free run of `size` bytes, where it needs the least work.
     pub fn find_run(&self, size: usize) -> Option<Range<usize>> {
-        let in_gaps = || self.highest_run(size, |region| if region.taken == 0 { 0 } else { region.ready() });
+        let gaps = self.regions.iter().map(|region| if region.taken == 0 { 0 } else { region.ready() });
         (size < REGION)
-            .then(in_gaps)
+            .then(|| first_run(gaps, size))
             .flatten()
             .or_else(|| self.find_clean_run(size))
             .or_else(|| self.highest_run(size, Region::ready))

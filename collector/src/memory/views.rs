@@ -29,7 +29,7 @@ use crate::{Config, HeapError};
 /// The lowest color bit leaves the low 4 GiB to the runtime, and the highest fits in 47 bits.
 const SHIFTS: Range<u32> = 32..42;
 /// How many bases are tried for each shift.
-const BASES: usize = 16;
+const BASES: usize = 64;
 /// Linux 6.1 and later. Not every C library's headers have it.
 const MADV_COLLAPSE: i32 = 25;
 const READ_WRITE: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_WRITE);
@@ -61,7 +61,7 @@ impl Views {
         let least = config.max_size.next_power_of_two();
         for size in [4 * least, 2 * least, least] {
             for shift in SHIFTS.start.max(size.ilog2())..SHIFTS.end {
-                for base in (0..1 << shift).step_by(size).take(BASES) {
+                for base in (0..1 << shift).step_by(size.max((1 << shift) / BASES)) {
                     (views.shift, views.base, views.size) = (shift, base, size);
                     if views.map_all() {
                         nix::unistd::ftruncate(&views.file, size as i64).map_err(io::Error::from)?;

@@ -1,0 +1,8 @@
+//! The collector under a toy runtime, on real threads.
+
+mod memory;
+mod overlap;
+mod references;
+mod shadow;
+mod threads;
+mod toy;
