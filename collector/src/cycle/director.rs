@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex};
 
 use super::driver::Driver;
 use super::forecast::{Forecast, Usage};
@@ -163,14 +163,19 @@ impl Heap {
 
 /// The driver's side.
 impl Heap {
-    /// Waits for the next collection. The timers are those of the collection interval.
-    pub(super) fn await_order(&self, young_timer: Option<Instant>, old_timer: Option<Instant>, idle: Instant) -> Order {
+    /// Waits for the next collection. The timers are those of the collection interval, and `idle` is when the last
+    /// young cycle ended.
+    pub(super) fn await_order(
+        &self,
+        young_timer: Option<Instant>,
+        old_timer: Option<Instant>,
+        mut idle: Instant,
+    ) -> Order {
         let mut orders = self.director.orders.lock();
         loop {
             let (now, usage, stall) = (Instant::now(), self.usage(), self.supply.needed_effort());
-            // Garbage in a quiet heap would keep its memory from ever being given back.
-            let proactive = self.config.uncommit_delay.filter(|_| orders.forecast.may_hold_garbage(usage));
-            let proactive = proactive.and_then(|delay| idle.checked_add(delay.max(Duration::from_secs(1))));
+            let proactive = self.config.uncommit_delay.map(|delay| orders.forecast.proactive_delay(delay));
+            let proactive = proactive.and_then(|delay| idle.checked_add(delay));
             let rings = |timer: Option<Instant>, cause| timer.filter(|&timer| timer <= now).map(|_| cause);
             let is_last_try = stall == Some(Effort::Last);
             if let Some(cause) = orders.full.take().or(is_last_try.then_some(Cause::ALLOCATION_STALL)) {
@@ -179,23 +184,22 @@ impl Heap {
                 return Order::Full(cause, if is_last_try { Effort::Last } else { Effort::Major });
             }
             let stalled = (stall == Some(Effort::Major)).then_some(Cause::ALLOCATION_STALL);
-            let timed = rings(old_timer, Cause::TIMER).or(rings(proactive, Cause::PROACTIVE));
+            let idled = rings(proactive, Cause::PROACTIVE);
+            let timed = rings(old_timer, Cause::TIMER).or(idled.filter(|_| orders.forecast.could_shrink(usage)));
             if let Some(cause) = orders.major.take().or(stalled).or(timed) {
                 return Order::Major(cause);
             }
             if let Some(cause) = self.young_order(&orders, young_timer) {
                 return if orders.forecast.is_old_due(usage) { Order::Major(cause) } else { Order::Minor(cause) };
             }
-            self.sleep(&mut orders, [young_timer, old_timer, proactive].into_iter().flatten().min());
-        }
-    }
-
-    fn sleep(&self, orders: &mut MutexGuard<'_, Orders>, until: Option<Instant>) {
-        // Allocation alone can make a proactive cycle worthwhile, and wakes nobody.
-        let recheck = self.config.uncommit_delay.map(|delay| delay.max(Duration::from_secs(1)));
-        match until.or(recheck.and_then(|delay| Instant::now().checked_add(delay))) {
-            Some(until) => drop(self.director.ordered.wait_until(orders, until)),
-            None => self.director.ordered.wait(orders),
+            if idled.is_some() {
+                idle = now;
+                continue;
+            }
+            match [young_timer, old_timer, proactive].into_iter().flatten().min() {
+                Some(until) => drop(self.director.ordered.wait_until(&mut orders, until)),
+                None => self.director.ordered.wait(&mut orders),
+            }
         }
     }
 

@@ -26,6 +26,8 @@ const YOUNG_DUTY: f64 = 0.08;
 const EDEN: std::ops::Range<f64> = 24.0 * MB..192.0 * MB;
 /// The old generation may always grow by this much between its cycles, if there is room.
 const OLD_GROWTH: f64 = 48.0 * MB;
+/// The most time that goes to collecting an idle heap.
+const PROACTIVE_DUTY: f64 = 0.01;
 
 /// Bytes in use, and the most that should be.
 #[derive(Clone, Copy)]
@@ -56,9 +58,8 @@ pub struct Forecast {
     young_live: f64,
     promotion_rate: f64,
     old_time: f64,
-    /// What the last old cycle left in the old generation, and in the whole heap.
+    /// What the last old cycle left in the old generation.
     old_after: f64,
-    used_after_old: f64,
 }
 
 impl Forecast {
@@ -80,7 +81,6 @@ impl Forecast {
             promotion_rate: 0.0,
             old_time: 0.0,
             old_after: 0.0,
-            used_after_old: 0.0,
         }
     }
 
@@ -112,7 +112,7 @@ impl Forecast {
             self.promotion_rate = f64::midpoint(self.promotion_rate, selection.promoted as f64 / self.young_period);
         } else {
             self.old_time = time.max(0.5 * self.old_time);
-            (self.old_after, self.used_after_old) = (usage.old as f64, usage.used as f64);
+            self.old_after = usage.old as f64;
         }
     }
 
@@ -153,9 +153,14 @@ impl Forecast {
         growth > tolerated || (would_crowd_young && growth > room / 8.0)
     }
 
-    /// Whether a major collection of an idle heap might let memory go.
-    pub fn may_hold_garbage(&self, usage: Usage) -> bool {
-        usage.used as f64 > self.initial_size.max(1.1 * self.used_after_old + EDEN.start / 2.0)
+    /// How long the collector stays idle before it looks for garbage that keeps memory from being given back.
+    pub fn proactive_delay(&self, uncommit_delay: Duration) -> Duration {
+        uncommit_delay.max(Duration::from_secs_f64((self.old_time / PROACTIVE_DUTY).max(1.0)))
+    }
+
+    /// Whether the heap is large enough for that to matter.
+    pub fn could_shrink(&self, usage: Usage) -> bool {
+        usage.used as f64 > self.initial_size.max(EDEN.start / 2.0)
     }
 }
 
