@@ -23,6 +23,7 @@ use builtin::{BuiltinTable, MethodBuiltin};
 pub use jni::invocation::{java_vm, set_tool_environment};
 pub use lang::signals::set_quit_handler;
 use rjvm_runtime::{Method, Natives};
+pub use stacks::elements::stack_trace_elements;
 
 /// Everything that the runtime needs from this crate.
 pub fn natives() -> Natives {

@@ -82,7 +82,7 @@ mod tests {
         }
         page + "\n## Flags without effect\n\n\
                 Every other flag of HotSpot 25 is accepted in silence and has no effect: `MaxGCPauseMillis`, `UseTLAB`,\n\
-                `ReservedCodeCacheSize`, `CompileCommand`, `SharedArchiveFile` and the rest of\n\
+                `CompileThreshold`, `CompileCommand`, `SharedArchiveFile` and the rest of\n\
                 [this list](../src/options/flags/hotspot.txt). A name that HotSpot 25 does not know stops the VM, with the\n\
                 nearest known name.\n"
     }

@@ -26,6 +26,6 @@ pub use known::{KnownClass, KnownField, KnownMethod, Ref};
 pub use linking::{RememberedError, check_class_access, resolve_field, resolve_method};
 pub use loading::{BootPath, Definition, Hidden, Loader, Module, modules};
 pub use objects::{ARRAY_BASE, Elements, Global, Handle, HandleMark, Obj, Primitive, Weak, class_of};
-pub use threads::{Blocker, Thread, ThreadCounts, ThreadStatus, Threads, WaitCounts, spawn_daemon};
+pub use threads::{Blocker, Thread, ThreadCounts, ThreadStatus, Threads, VirtualThread, WaitCounts, spawn_daemon};
 pub use value::Value;
 pub use vm::{Builtin, Natives, Vm, vm};

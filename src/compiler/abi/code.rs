@@ -99,6 +99,9 @@ pub struct Stubs {
     pub interpreter_return: usize,
     /// Contains the `pc` of every interpreter frame.
     pub interpreter: Range<usize>,
+    /// Ends a call of the runtime, with the stack pointer, the frame pointer and the anchor all at a `Record`: unwinds
+    /// if an exception is pending, and otherwise returns through the record. It keeps the result register.
+    pub leave_runtime: usize,
     /// Calls the Rust function in the method register as an ordinary entry, with up to three arguments.
     pub call_rust: usize,
     pub(crate) entries: [usize; RuntimeEntry::ALL.len()],

@@ -39,6 +39,8 @@ pub struct Record {
 
 /// The `*const MethodHeader` of an interpreter, baseline or native frame.
 pub const METHOD: isize = -8;
+/// The word that holds an interpreter frame's [`Position`].
+pub const POSITION: isize = TOP;
 /// The interpreter's bci, a `u32`.
 pub(crate) const BCI: isize = -12;
 /// The offset of the interpreter's first free operand stack slot, an `i32`. Zero during entry.

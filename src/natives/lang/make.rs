@@ -14,7 +14,7 @@ macro_rules! known_class {
         }
     };
 }
-pub(super) use known_class;
+pub(crate) use known_class;
 
 /// An instance of `class` with the given reference fields.
 pub fn object(t: &mut Thread, class: &KnownClass, fields: &[(&KnownField<Ref>, Option<Handle>)]) -> JavaResult<Handle> {

@@ -8,7 +8,7 @@ mod class_loading;
 mod classes;
 mod constant_pool;
 mod fixed_answers;
-mod make;
+pub(crate) mod make;
 mod method_handles;
 mod modules;
 mod object;

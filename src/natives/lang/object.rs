@@ -26,7 +26,7 @@ pub fn wait(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     if millis < 0 {
         throw!(t, IllegalArgumentException, "timeout value is negative");
     }
-    t.wait(arguments.this(), millis).map(Into::into)
+    t.wait_or_unmount(arguments.this(), millis).map(Into::into)
 }
 
 exports!(

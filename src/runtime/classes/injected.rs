@@ -12,6 +12,8 @@ pub fn injected_fields(name: &[u8]) -> &'static [(&'static str, &'static str)] {
         b"java/lang/Module" => &[("vmmodule", "J")],
         b"java/lang/invoke/MemberName" => &[("vmtarget", "J"), ("vmindex", "J")],
         b"java/lang/invoke/ResolvedMethodName" => &[("vmtarget", "J")],
+        // A suspended continuation's stack; what it is stopped at a monitor for.
+        b"jdk/internal/vm/StackChunk" => &[("vmframes", OBJECT), ("vmstop", "J")],
         _ => &[],
     }
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, Ordering};
 
 use rjvm_classfile::{AccessFlags, BasicType, Code, MethodInfo, VmAnnotations, descriptor};
 use rjvm_compiler::abi::MethodHeader;
@@ -14,6 +14,7 @@ use crate::{Class, vm};
 
 /// The index of a method that no class file declares.
 const SYNTHETIC: u16 = u16::MAX;
+const UNREAD: u16 = u16::MAX;
 
 #[repr(C)]
 pub struct Method {
@@ -28,6 +29,8 @@ pub struct Method {
     flags: AccessFlags,
     index: u16,
     return_type: BasicType,
+    /// The bits of [`annotations`](Self::annotations), or [`UNREAD`].
+    annotations: AtomicU16,
     is_overridden: AtomicBool,
 }
 
@@ -79,6 +82,7 @@ impl Method {
             flags,
             index,
             return_type: BasicType::of(parameters.return_type()),
+            annotations: AtomicU16::new(UNREAD),
             is_overridden: AtomicBool::new(false),
         }
     }
@@ -143,8 +147,13 @@ impl Method {
 
     /// The annotations for the VM, where they count.
     pub fn annotations(&self) -> VmAnnotations {
-        let file = self.class().file().filter(|_| self.class().is_privileged);
-        self.info().zip(file).map(|(info, file)| info.vm_annotations(file)).unwrap_or_default()
+        let mut bits = self.annotations.load(Ordering::Relaxed);
+        if bits == UNREAD {
+            let file = self.class().file().filter(|_| self.class().is_privileged);
+            bits = self.info().zip(file).map_or(0, |(info, file)| info.vm_annotations(file).bits());
+            self.annotations.store(bits, Ordering::Relaxed);
+        }
+        VmAnnotations::from_bits_retain(bits)
     }
 
     pub fn access_flags(&self) -> u16 {

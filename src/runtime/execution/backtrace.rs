@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::JavaFrame;
 use crate::known::OBJECT;
-use crate::{Handle, JavaResult, KnownField, Method, Obj, Ref, Thread, vm};
+use crate::{Class, Handle, JavaResult, KnownField, Method, Obj, Ref, Thread, vm};
 
 static BACKTRACE: KnownField<Ref> = KnownField::new("java/lang/Throwable", "backtrace");
 static STACK_TRACE: KnownField<Ref> = KnownField::new("java/lang/Throwable", "stackTrace");
@@ -87,14 +87,27 @@ fn words(backtrace: Obj<'_>) -> Obj<'_> {
 }
 
 impl Thread {
-    /// Records the current stack in `throwable`, less the frames that are constructing it and the hidden ones.
+    /// Records the current stack in `throwable`, less the frames that are constructing it.
     pub fn fill_in_stack_trace(&mut self, throwable: Handle) -> JavaResult<()> {
         let class = throwable.class(self);
         let is_own = |name: &'static [u8]| {
             move |frame: &JavaFrame| frame.method.name() == name && class.is_subtype_of(frame.method.class())
         };
         let frames = self.java_frames().skip_while(is_own(b"fillInStackTrace")).skip_while(is_own(b"<init>"));
-        let (mut words, mut unloadable) = (SmallVec::<[i64; 64]>::new(), Vec::new());
+        Backtrace::of(frames).store(self, throwable)
+    }
+}
+
+/// A backtrace on its way to the heap. Its frames keep their classes loaded until it is stored.
+pub(super) struct Backtrace {
+    words: SmallVec<[i64; 64]>,
+    unloadable: Vec<&'static Class>,
+}
+
+impl Backtrace {
+    /// Leaves out the hidden frames.
+    pub(super) fn of(frames: impl Iterator<Item = JavaFrame>) -> Backtrace {
+        let (mut words, mut unloadable) = (SmallVec::new(), Vec::new());
         let (mut flags, limit) = (0, depth_limit());
         for frame in frames {
             if frame.method.is_hidden() {
@@ -102,26 +115,31 @@ impl Thread {
                 continue;
             }
             words.push(Location::from(frame).pack() | std::mem::take(&mut flags));
-            if !frame.method.class().is_permanent() {
-                unloadable.push(frame.method.class());
+            let class = frame.method.class();
+            if !class.is_permanent() && unloadable.last() != Some(&class) {
+                unloadable.push(class);
             }
             if words.len() == limit {
                 break;
             }
         }
-        let mut backtrace = self.new_array_of(&words)?;
+        Backtrace { words, unloadable }
+    }
+
+    pub(super) fn store(&self, t: &mut Thread, throwable: Handle) -> JavaResult<()> {
+        let Backtrace { words, unloadable } = self;
+        let mut backtrace = t.new_array_of(words)?;
         if !unloadable.is_empty() {
-            unloadable.dedup_by_key(|class| class.header.address());
-            let object = OBJECT.load(self)?;
-            let holder = self.new_object_array(object, 1 + unloadable.len())?;
-            let mirrors = unloadable.iter().map(|class| class.mirror(self));
-            for (index, element) in std::iter::once(backtrace.get(self)).chain(mirrors).enumerate() {
-                holder.get(self).set_element(index, Some(element));
+            let object = OBJECT.load(t)?;
+            let holder = t.new_object_array(object, 1 + unloadable.len())?;
+            let mirrors = unloadable.iter().map(|class| class.mirror(t));
+            for (index, element) in std::iter::once(backtrace.get(t)).chain(mirrors).enumerate() {
+                holder.get(t).set_element(index, Some(element));
             }
             backtrace = holder;
         }
-        let throwable = throwable.get(self);
-        throwable.set_ref(&BACKTRACE, Some(backtrace.get(self)));
+        let throwable = throwable.get(t);
+        throwable.set_ref(&BACKTRACE, Some(backtrace.get(t)));
         throwable.set_ref(&STACK_TRACE, None);
         throwable.set(&DEPTH, words.len() as i32);
         Ok(())

@@ -94,7 +94,7 @@ impl CodeCache {
         unsafe { entry.load(Ordering::Acquire).as_ref() }
     }
 
-    fn base(&self) -> usize {
+    pub(super) fn base(&self) -> usize {
         self.memory.as_ptr() as usize
     }
 

@@ -69,7 +69,7 @@ entries! {
         raw_result(t, |t| t.new_multi_array(Class::at(class), &lengths))
     }
     monitor_enter(t, object: u64) {
-        t.scoped(|t| t.monitor_enter(handle(t, object)));
+        t.scoped(|t| t.enter_or_unmount(handle(t, object)));
     }
     monitor_exit(t, object: u64) {
         _ = t.scoped(|t| t.monitor_exit(handle(t, object)));

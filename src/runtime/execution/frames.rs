@@ -7,7 +7,7 @@
 //! the walker. Its references are good only if the [watermark](super::watermark) is past it.
 
 use rjvm_classfile::descriptor;
-use rjvm_collector::Slot;
+use rjvm_collector::{Immovable, Slot};
 use rjvm_compiler::abi::frame::{self as layout, Position, Record};
 use rjvm_compiler::abi::{MethodHeader, SideTable};
 
@@ -145,14 +145,48 @@ impl Frame {
         }
     }
 
-    /// The class that must stay loaded for the frame's sake, unless it never unloads.
+    /// The object that must stay alive for the sake of the frame's code, unless that is never freed.
     #[inline]
-    pub fn unloadable_class(&self) -> Option<&'static Class> {
+    pub fn keeper(&self) -> Option<Immovable> {
         match self.kind {
             FrameKind::Interpreted | FrameKind::Baseline(..) | FrameKind::Native => {
-                Some(self.method().class()).filter(|class| !class.is_permanent())
+                Some(self.method().class()).filter(|class| !class.is_permanent()).map(Class::immovable_mirror)
             }
             FrameKind::Upcall => None,
+        }
+    }
+
+    /// Visits the offset of each word that the frame may still read, its references included.
+    pub(super) fn for_each_live_word(&self, mut visit: impl FnMut(isize)) {
+        match self.kind {
+            FrameKind::Interpreted | FrameKind::Baseline(..) => {
+                let data = &self.prepared().data;
+                let header = [
+                    (layout::METHOD, true),
+                    (layout::POSITION, matches!(self.kind, FrameKind::Interpreted)),
+                    (layout::LOCK_DEPTH, data.uses_locks),
+                    (layout::LOCKED_OBJECT, data.is_synchronized),
+                ];
+                header.into_iter().filter(|&(_, is_set)| is_set).for_each(|(offset, _)| visit(offset));
+                (0..usize::from(data.max_locals) + usize::from(self.position().depth))
+                    .map(layout::local)
+                    .for_each(visit);
+            }
+            FrameKind::Native => {
+                let slots = self.method().argument_slots();
+                visit(layout::METHOD);
+                (layout::native_arguments(slots)..).step_by(8).take(slots).for_each(visit);
+            }
+            FrameKind::Upcall => unreachable!("an upcall frame is never copied"),
+        }
+    }
+
+    /// Adjusts the frame to a lock stack that has `entries` more below it.
+    pub(super) fn shift_locks(&self, entries: isize) {
+        if let Some(depth) = self.lock_depth() {
+            let word = self.pointer.wrapping_add_signed(layout::LOCK_DEPTH) as *mut usize;
+            // SAFETY: the word is in the frame, which only this thread knows.
+            unsafe { word.write(depth.wrapping_add_signed(entries) * size_of::<u64>()) };
         }
     }
 

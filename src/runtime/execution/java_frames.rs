@@ -36,16 +36,38 @@ impl JavaFrame {
             FrameKind::Native => layout::native_arguments(self.method.argument_slots()) + 8 * slot as isize,
             FrameKind::Upcall => unreachable!("an upcall is no activation"),
         };
-        let object = t.mutator.load(self.frame.slot(offset))?;
-        // SAFETY: the barrier has just made it good.
-        unsafe { Obj::from_raw(t, object.bits()) }
+        Obj::load(t, self.frame.slot(offset))
+    }
+
+    /// Whether the activation may be using `object`. Its thread is the one that `object` was read by.
+    pub fn may_use(&self, object: Obj<'_>) -> bool {
+        let mut is_found = false;
+        self.frame.for_each_reference(|slot| is_found |= Obj::load(object.thread(), slot) == Some(object));
+        is_found
+    }
+
+    /// How many of the first `held` entries of the lock stack are this activation's, if none is a younger one's.
+    pub fn lock_count(&self, held: usize) -> usize {
+        match self.frame.kind {
+            FrameKind::Interpreted | FrameKind::Baseline(..) => {
+                self.frame.lock_depth().map_or(0, |depth| held.saturating_sub(depth))
+            }
+            FrameKind::Native | FrameKind::Upcall => held.min(self.method.is_synchronized().into()),
+        }
     }
 }
 
 impl Thread {
-    /// The activations of this thread, which is the current one or is stopped in a handshake, the youngest first.
+    /// The activations of `Thread.currentThread`, the youngest first. In a virtual thread, the carrier's are left out.
+    /// `self` is the current thread, or is stopped in a handshake.
     #[inline]
     pub fn java_frames(&self) -> impl Iterator<Item = JavaFrame> {
-        self.frames().flat_map(Frame::java_frames)
+        self.java_frames_below(self.virtual_thread_base().map_or(usize::MAX, |base| base.address))
+    }
+
+    /// The activations that lie below `address` on the stack, and so are younger than what is there.
+    #[inline]
+    pub fn java_frames_below(&self, address: usize) -> impl Iterator<Item = JavaFrame> {
+        self.frames().take_while(move |frame| frame.pointer < address).flat_map(Frame::java_frames)
     }
 }

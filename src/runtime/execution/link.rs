@@ -3,12 +3,14 @@
 //!
 //! A site that initializes a class is only *guarded* while the initializer runs, so that other threads still wait.
 
+use std::sync::Arc;
+
 use rjvm_classfile::bytecode::InvokeKind;
 use rjvm_classfile::{BasicType, Constant, Opcode, descriptor, mutf8};
 use rjvm_compiler::abi::{Dispatch, Link, Site, SiteState};
 
 use crate::invoke::{self, LinkedCall};
-use crate::{Class, Exception, Field, JavaResult, Method, Thread, throw};
+use crate::{Class, Exception, Field, JavaResult, Method, RememberedError, Thread, Thrown, throw};
 
 /// From this class-file version on, only an initializer may write a final field.
 const STRICT_FINALS_VERSION: u16 = 53;
@@ -17,7 +19,7 @@ const STRICT_FINALS_VERSION: u16 = 53;
 pub struct Refusal(Exception, String);
 
 impl Refusal {
-    pub fn throw(self, t: &mut Thread) -> crate::Thrown {
+    pub fn throw(self, t: &mut Thread) -> Thrown {
         t.throw(self.0, self.1)
     }
 }
@@ -221,30 +223,31 @@ fn link_once(
     ask: fn(&mut Thread, &'static Class, u16) -> JavaResult<LinkedCall>,
 ) -> JavaResult<()> {
     let failures = &caller.prepared().expect("the site is in bytecode").failed_sites;
-    let earlier_failure = failures.lock().get(&site.bci).copied();
-    let outcome =
-        match earlier_failure.map_or_else(|| ask(t, caller.class(), site.operand).map(Ok), |error| Ok(Err(error))) {
-            Ok(outcome) => outcome,
-            Err(thrown) if !t.pending_is(Exception::LinkageError) => return Err(thrown),
-            Err(_) => {
-                let error = t.take_pending().expect("an error is pending");
-                Err(caller.class().keep(t, error)?)
-            }
-        };
-    if let Ok(call) = outcome {
-        call.method.class().initialize(t)?;
-    }
+    let earlier = failures.lock().get(&site.bci).cloned();
+    earlier.map_or(Ok(()), |failure| Err(failure.throw(t)))?;
+    let outcome = match ask(t, caller.class(), site.operand) {
+        Ok(call) => Ok(call.method.class().initialize(t).map(|()| call)?),
+        Err(thrown) if !t.pending_is(Exception::LinkageError) => return Err(thrown),
+        Err(_) => {
+            let error = t.take_pending().expect("an error is pending");
+            Err((error, RememberedError::capture(t, caller.class(), error)?))
+        }
+    };
     let mut failures = failures.lock();
-    let error = match outcome {
-        _ if site.state() == SiteState::Linked => return Ok(()),
-        Ok(LinkedCall { method, appendix }) if !failures.contains_key(&site.bci) => {
+    match (failures.get(&site.bci).cloned(), outcome) {
+        _ if site.state() == SiteState::Linked => {}
+        (Some(rival), _) => {
+            drop(failures);
+            return Err(rival.throw(t));
+        }
+        (None, Ok(LinkedCall { method, appendix })) => {
             let appendix = appendix.map_or(0, |slot| slot.address());
             publish(site, Link::Call { method: &method.header, dispatch: Dispatch::Direct, appendix, class: 0 });
-            return Ok(());
         }
-        Ok(_) => failures[&site.bci],
-        Err(error) => *failures.entry(site.bci).or_insert(error),
-    };
-    let error = error.get(t).expect("the slot holds an error").handle();
-    Err(t.throw_object(error))
+        (None, Err((error, remembered))) => {
+            failures.insert(site.bci, Arc::new(remembered));
+            return Err(t.throw_object(error));
+        }
+    }
+    Ok(())
 }

@@ -10,6 +10,7 @@
 mod awaited;
 pub mod backtrace;
 pub mod code_cache;
+pub mod continuations;
 mod entries;
 mod faults;
 pub mod frames;
@@ -19,6 +20,7 @@ pub mod link;
 mod native_call;
 mod perf_map;
 pub mod prepare;
+pub mod snapshot;
 mod stack;
 mod tiering;
 mod unwind;

@@ -4,9 +4,9 @@
 //! and a method that can't be prepared gets a function that throws.
 
 use std::ptr;
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::{Arc, OnceLock};
 
 use super::awaited::Intrinsic;
 use parking_lot::Mutex;
@@ -19,7 +19,7 @@ use super::code_cache::{CodeKind, Installed};
 use super::native_call::call_builtin;
 use super::view::View;
 use super::{Arguments, stubs};
-use crate::{Builtin, ConstantSlot, JavaResult, Method, Thread, Value, throw, vm};
+use crate::{Builtin, JavaResult, Method, RememberedError, Thread, Value, throw, vm};
 
 /// The part of a [`Method`] that is made at its first call. Dropping it frees the method's code.
 #[derive(Default)]
@@ -38,7 +38,7 @@ pub struct Prepared {
     /// Set once the baseline compiler has had its turn: to `None` if the code cache was full.
     pub(super) baseline: OnceLock<Option<Installed>>,
     /// By bci: the error that the class library failed to link a site with. The lock also orders rival links.
-    pub(super) failed_sites: Mutex<FxHashMap<u16, ConstantSlot>>,
+    pub(super) failed_sites: Mutex<FxHashMap<u16, Arc<RememberedError>>>,
     maps: OnceLock<Box<ReferenceMaps>>,
     file: &'static ClassFile,
     info: MethodInfo,
@@ -133,6 +133,11 @@ impl Method {
             Implementation::Bytecode(_) => None,
             Implementation::Builtin(builtin) => Some(*builtin),
         }
+    }
+
+    /// Makes `builtin` stand for a synthetic method that has not been called.
+    pub(super) fn bind(&'static self, builtin: Builtin) {
+        publish(self, self.execution.0.get_or_init(|| Implementation::Builtin(builtin)));
     }
 
     /// Gives the method its real entry, if it has none yet. Reaches no safepoint.

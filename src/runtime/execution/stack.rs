@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rjvm_classfile::VmAnnotations;
 
+use super::continuations::Mounted;
 use super::watermark::Watermark;
 use crate::{Exception, JavaResult, KnownClass, KnownField, Ref, Thread, Thrown};
 
@@ -29,18 +30,21 @@ pub const STACK_RESERVE: usize = NATIVE_ZONE + RESERVED_ZONE;
 static STACK_OVERFLOW_ERROR: KnownClass = KnownClass::new("java/lang/StackOverflowError");
 static SCOPED_VALUE_BINDINGS: KnownField<Ref> = KnownField::new("java/lang/Thread", "scopedValueBindings");
 
+#[derive(Default)]
 pub struct StackState {
     limit: usize,
     /// Generated code has skipped an access that faulted. Set by a signal handler on this thread.
     has_memory_fault: AtomicBool,
     pub(super) watermark: Watermark,
+    pub(super) continuations: Mounted,
 }
 
 impl StackState {
     /// For a stack that spans these addresses.
     pub fn new(low: usize, high: usize) -> StackState {
         // A thread that native code attaches brings its own stack, which may be small.
-        StackState { limit: low + STACK_RESERVE.min((high - low) / 4 * 3), has_memory_fault: AtomicBool::new(false), watermark: Watermark::default() }
+        let limit = low + STACK_RESERVE.min((high - low) / 4 * 3);
+        StackState { limit, ..StackState::default() }
     }
 }
 

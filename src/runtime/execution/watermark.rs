@@ -17,7 +17,7 @@
 use std::cell::Cell;
 
 use parking_lot::{Mutex, MutexGuard};
-use rjvm_collector::{Access, Immovable, Obj};
+use rjvm_collector::{Access, Obj};
 use rjvm_compiler::abi::frame::Record;
 
 use super::frames::{Frame, FrameKind};
@@ -84,12 +84,7 @@ impl Watermark {
 fn heal_batch(first_stale: &mut Option<Frame>, mut count: usize, healer: &Access) {
     while let Some(frame) = first_stale.filter(|_| count > 0) {
         frame.for_each_reference(|slot| healer.heal(slot));
-        // SAFETY: a class's header holds the address of its immovable mirror.
-        if let Some(mirror) =
-            frame.unloadable_class().and_then(|it| unsafe { Immovable::from_address(it.header.mirror) })
-        {
-            healer.mark_immovable(mirror);
-        }
+        frame.keeper().inspect(|&keeper| healer.mark_immovable(keeper));
         count -= usize::from(!matches!(frame.kind, FrameKind::Upcall));
         // SAFETY: stale frames are neither popped nor changed, and the trap is not among their own records.
         *first_stale = unsafe { Frame::at(frame.next_record(), |pc| pc) };
@@ -118,9 +113,7 @@ pub fn finish_stack_healing(t: &Thread, healer: &Access) {
 pub fn visit_frames(t: &Thread, visit: &mut dyn FnMut(Obj<'_>)) {
     for frame in t.frames() {
         frame.for_each_reference(|slot| t.mutator.load(slot).into_iter().for_each(&mut *visit));
-        // SAFETY: the mirror has passed the barrier, and the world stays stopped.
-        let mirror = frame.unloadable_class().and_then(|class| unsafe { Obj::from_bits(class.mirror(t).raw()) });
-        mirror.into_iter().for_each(&mut *visit);
+        frame.keeper().inspect(|&keeper| visit(t.mutator.immovable(keeper)));
     }
 }
 

@@ -4,10 +4,12 @@
 //! offset; for a method it is negative unless calls select by receiver.
 //! Invariant: `clazz` is the target's class or a subclass of it, so a `MemberName` keeps its target loaded.
 
+use rjvm_classfile::bytecode::InvokeKind;
 use rjvm_classfile::{ReferenceKind, VmAnnotations};
 
 use super::primitives::primitive_method;
 use super::types::descriptor_of;
+use crate::execution::link::check_call;
 use crate::known::OBJECT;
 use crate::{
     Class, Exception, Field, Handle, JavaResult, KnownField, Method, Obj, Ref, Thread, resolve_field, resolve_method,
@@ -67,17 +69,15 @@ impl Reference<'_> {
         }
         let names_interface = kind == InvokeInterface || kind != InvokeVirtual && class.is_interface();
         let method = resolve_method(t, caller, class, name, descriptor, names_interface)?;
-        match (kind, method.is_static()) {
-            (InvokeStatic, true) => {}
-            (InvokeStatic, false) => throw!(t, IncompatibleClassChangeError, "Expected static method '{method}'"),
-            (InvokeVirtual, true) => throw!(t, IncompatibleClassChangeError, "Expecting non-static method '{method}'"),
-            (_, true) => throw!(t, IncompatibleClassChangeError, "Expected instance not static method '{method}'"),
-            (_, false) => {}
-        }
+        let instruction = match kind {
+            InvokeStatic => InvokeKind::Static,
+            InvokeVirtual => InvokeKind::Virtual,
+            InvokeInterface => InvokeKind::Interface,
+            _ => InvokeKind::Special,
+        };
+        check_call(instruction, class, method).map_err(|refusal| refusal.throw(t))?;
         Ok(Member::Method(match (kind, caller) {
-            (InvokeSpecial, Some(caller)) => {
-                Class::special_target(t, caller, class, method)?
-            }
+            (InvokeSpecial, Some(caller)) => Class::special_target(t, caller, class, method)?,
             _ => method,
         }))
     }

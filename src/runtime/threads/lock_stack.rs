@@ -27,6 +27,16 @@ impl Thread {
             .filter_map(|entry| unsafe { Obj::from_raw(self, entry.get() & !REPEATED) })
     }
 
+    /// For each entry from `depth` on, whether it repeats an earlier one.
+    pub(crate) fn repeated_locks_from(&self, depth: usize) -> impl Iterator<Item = bool> {
+        self.lock_entries().iter().skip(depth).map(|entry| entry.get() & REPEATED != 0)
+    }
+
+    /// Drops the entries from `depth` on. Their objects stay locked, for whoever pushes them again.
+    pub(crate) fn forget_locks_from(&self, depth: usize) {
+        self.context.lock_top.set(self.context.lock_base.get().wrapping_add(depth.min(self.lock_entries().len())));
+    }
+
     #[inline]
     pub fn holds_lock(&self, object: Obj<'_>) -> bool {
         self.locks_from(0).rev().any(|held| held == object)
@@ -46,7 +56,7 @@ impl Thread {
     }
 
     /// There is room for the entry.
-    pub(super) fn push_lock(&self, object: Obj<'_>, is_repeated: bool) {
+    pub(crate) fn push_lock(&self, object: Obj<'_>, is_repeated: bool) {
         let top = self.context.lock_top.get();
         assert!(top < self.context.lock_end.get());
         // SAFETY: `top` is inside the storage.

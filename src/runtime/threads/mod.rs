@@ -1,4 +1,4 @@
-//! Platform threads: their state, their start and end, waiting, and monitors.
+//! Threads: their state, their start and end, waiting, and monitors.
 
 mod event;
 mod lifecycle;
@@ -8,6 +8,8 @@ mod parking;
 mod registry;
 mod status;
 mod thread;
+mod unmounting;
+mod virtual_threads;
 
 pub use lifecycle::spawn_daemon;
 pub(crate) use lifecycle::spawn_native;
@@ -15,3 +17,5 @@ pub(crate) use monitors::Monitors;
 pub use registry::{ThreadCounts, Threads};
 pub use status::{Blocker, ThreadStatus, WaitCounts};
 pub use thread::Thread;
+pub use unmounting::{Outcome, Stop};
+pub use virtual_threads::VirtualThread;

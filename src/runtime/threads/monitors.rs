@@ -6,7 +6,8 @@
 //! 2. An owner that sees `CONTENDED` clears both bits, and wakes the first of the queue.
 //! 3. That thread competes afresh. Win or lose, it sets `CONTENDED` again if anyone still queues.
 //!
-//! So one wake-up is in flight at a time, and unlocking stays on the fast path meanwhile.
+//! So one wake-up is in flight at a time, and unlocking stays on the fast path meanwhile. But unmounted virtual threads
+//! queue apart, and step 2 wakes one of each queue: the carrier that a virtual thread needs may be waiting behind it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use parking_lot::Mutex;
 
 use super::parking::deadline_after;
 use super::registry::Link;
+use super::virtual_threads::VirtualThread;
 use crate::objects::{CONTENDED, LOCKED};
 use crate::{Blocker, Global, Handle, JavaResult, Obj, Thread, ThreadStatus, throw, vm};
 
@@ -38,19 +40,48 @@ impl Default for Monitors {
 struct Queues {
     hash: u64,
     object: Global,
-    entering: VecDeque<Arc<Waiter>>,
+    entering: Entering,
     waiting: VecDeque<Arc<Waiter>>,
 }
 
-struct Waiter {
-    link: &'static Link,
-    /// The thread's object. The handle's scope is open while the waiter is in a queue.
-    thread: Handle,
+/// The threads that want the lock: those that block a platform thread, and those that are unmounted.
+#[derive(Default)]
+struct Entering([VecDeque<Arc<Waiter>>; 2]);
+
+impl Entering {
+    fn is_empty(&self) -> bool {
+        self.0.iter().all(VecDeque::is_empty)
+    }
+
+    /// A thread that was woken and lost keeps its place.
+    fn push(&mut self, waiter: &Arc<Waiter>) {
+        let queue = &mut self.0[usize::from(matches!(waiter.who, Who::Unmounted(_)))];
+        if waiter.is(Place::Woken) {
+            queue.push_front(waiter.clone())
+        } else {
+            queue.push_back(waiter.clone())
+        }
+        waiter.move_to(Place::Entering);
+    }
+
+    fn take_successors(&mut self) -> [Option<Arc<Waiter>>; 2] {
+        self.0.each_mut().map(|queue| queue.pop_front().inspect(|waiter| waiter.move_to(Place::Woken)))
+    }
+}
+
+pub(super) struct Waiter {
+    who: Who,
     place: AtomicU8,
 }
 
+enum Who {
+    /// With the thread's object. The handle's scope is open while the waiter is in a queue.
+    Platform(&'static Link, Handle),
+    Unmounted(Global),
+}
+
 #[derive(Clone, Copy)]
-enum Place {
+pub(super) enum Place {
     Waiting,
     Entering,
     Woken,
@@ -58,10 +89,29 @@ enum Place {
 
 impl Waiter {
     fn new(t: &Thread, place: Place) -> Arc<Waiter> {
-        Arc::new(Waiter { link: t.link, thread: t.carrier().handle(), place: AtomicU8::new(place as u8) })
+        Arc::new(Waiter { who: Who::Platform(t.link, t.carrier().handle()), place: AtomicU8::new(place as u8) })
     }
 
-    fn is(&self, place: Place) -> bool {
+    pub(super) fn of_virtual(thread: Obj<'_>, place: Place) -> Arc<Waiter> {
+        Arc::new(Waiter { who: Who::Unmounted(Global::new(thread)), place: AtomicU8::new(place as u8) })
+    }
+
+    /// Shows that the thread has moved from the wait set to the entry queue.
+    fn notify(&self, t: &Thread) {
+        match &self.who {
+            Who::Platform(_, thread) => ThreadStatus::Blocked.assign(thread.get(t)),
+            Who::Unmounted(thread) => VirtualThread(thread.get(t)).notify(),
+        }
+    }
+
+    fn wake(&self, t: &Thread) {
+        match &self.who {
+            Who::Platform(link, _) => link.wakeup.signal(),
+            Who::Unmounted(thread) => VirtualThread(thread.get(t)).unblock(),
+        }
+    }
+
+    pub(super) fn is(&self, place: Place) -> bool {
         self.place.load(Ordering::Acquire) == place as u8
     }
 
@@ -80,7 +130,7 @@ fn with_queues<R>(object: Obj<'_>, create: bool, action: impl FnOnce(Option<&mut
         Err(_) if !create => return action(None),
         Err(absent) => {
             let queues =
-                Queues { hash, object: Global::new(object), entering: VecDeque::new(), waiting: VecDeque::new() };
+                Queues { hash, object: Global::new(object), entering: Entering::default(), waiting: VecDeque::new() };
             absent.into_table().insert_unique(hash, queues, |queues| queues.hash)
         }
     };
@@ -97,7 +147,7 @@ fn try_lock(object: Obj<'_>) -> bool {
     object.state().fetch_update(Ordering::Acquire, Ordering::Relaxed, lock).is_ok()
 }
 
-fn spin_to_lock(object: Obj<'_>) -> bool {
+pub(super) fn spin_to_lock(object: Obj<'_>) -> bool {
     (0..SPINS).any(|round| {
         (0..1 << round).for_each(|_| std::hint::spin_loop());
         try_lock(object)
@@ -105,7 +155,7 @@ fn spin_to_lock(object: Obj<'_>) -> bool {
 }
 
 /// Steps 1 and 3: takes the lock unless `is_held` already, or else queues `waiter`. Tells whether it has the lock.
-fn lock_or_queue(object: Obj<'_>, waiter: &Arc<Waiter>, is_held: bool) -> bool {
+pub(super) fn lock_or_queue(object: Obj<'_>, waiter: &Arc<Waiter>, is_held: bool) -> bool {
     with_queues(object, true, |queues| {
         let entering = &mut queues.expect("queues were asked for").entering;
         let others = if entering.is_empty() { 0 } else { CONTENDED };
@@ -115,56 +165,69 @@ fn lock_or_queue(object: Obj<'_>, waiter: &Arc<Waiter>, is_held: bool) -> bool {
         if is_held || before & LOCKED == 0 {
             return true;
         }
-        // A thread that was woken and lost keeps its place.
-        if waiter.is(Place::Woken) {
-            entering.push_front(waiter.clone())
-        } else {
-            entering.push_back(waiter.clone())
-        }
-        waiter.move_to(Place::Entering);
+        entering.push(waiter);
         false
     })
 }
 
 /// Step 2.
 #[inline]
-fn unlock(object: Obj<'_>) {
+pub(super) fn unlock(object: Obj<'_>) {
     let uncontended = |state: u32| (state & CONTENDED == 0).then_some(state & !LOCKED);
     if object.state().fetch_update(Ordering::Release, Ordering::Relaxed, uncontended).is_ok() {
         return;
     }
-    let successor = with_queues(object, false, |queues| {
+    let successors = with_queues(object, false, |queues| {
         object.state().fetch_and(!(LOCKED | CONTENDED), Ordering::Release);
-        queues?.entering.pop_front().inspect(|waiter| waiter.move_to(Place::Woken))
+        queues.map(|queues| queues.entering.take_successors())
     });
-    if let Some(successor) = successor {
-        successor.link.wakeup.signal();
-    }
+    successors.into_iter().flatten().flatten().for_each(|successor| successor.wake(object.thread()));
+}
+
+pub(super) fn join_wait_set(object: Obj<'_>, waiter: &Arc<Waiter>) {
+    with_queues(object, true, |queues| queues.map(|queues| queues.waiting.push_back(waiter.clone())));
+}
+
+/// Tells whether a notification has already moved the waiter to the entry queue.
+pub(super) fn leave_wait_set(object: Obj<'_>, waiter: &Arc<Waiter>) -> bool {
+    !waiter.is(Place::Waiting)
+        || with_queues(object, false, |queues| {
+            let waiting = queues.map(|queues| &mut queues.waiting);
+            waiting.and_then(|all| all.remove(all.iter().position(|it| Arc::ptr_eq(it, waiter))?)).is_none()
+        })
 }
 
 impl Thread {
     pub fn monitor_enter(&mut self, object: Handle) {
-        self.reserve_locks(1);
-        let is_repeated = !try_lock(object.get(self)) && self.lock_contended(object);
-        self.push_lock(object.get(self), is_repeated);
+        if !self.try_enter(object) {
+            self.enter_slowly(object);
+        }
     }
 
-    /// Returns at once, with true, if the thread holds the lock already.
-    fn lock_contended(&mut self, object: Handle) -> bool {
-        if self.holds_lock(object.get(self)) {
-            return true;
+    /// Enters the monitor, unless that takes more than a short spin. Either way, the lock stack has room for it.
+    pub(super) fn try_enter(&mut self, object: Handle) -> bool {
+        self.reserve_locks(1);
+        let object = object.get(self);
+        let is_free = try_lock(object);
+        let is_repeated = !is_free && self.holds_lock(object);
+        let is_entered = is_free || is_repeated || spin_to_lock(object);
+        if is_entered {
+            self.push_lock(object, is_repeated);
         }
-        if !spin_to_lock(object.get(self)) {
-            self.blocker.set(Some(Blocker::Entering(object)));
-            self.scoped(|t| {
-                let waiter = Waiter::new(t, Place::Entering);
-                if !lock_or_queue(object.get(t), &waiter, false) {
-                    t.lock_from_queue(object, &waiter);
-                }
-            });
-            self.blocker.set(None);
-        }
-        false
+        is_entered
+    }
+
+    /// Enters the monitor after [`try_enter`](Self::try_enter) has failed.
+    pub(super) fn enter_slowly(&mut self, object: Handle) {
+        self.blocker.set(Some(Blocker::Entering(object)));
+        self.scoped(|t| {
+            let waiter = Waiter::new(t, Place::Entering);
+            if !lock_or_queue(object.get(t), &waiter, false) {
+                t.lock_from_queue(object, &waiter);
+            }
+        });
+        self.blocker.set(None);
+        self.push_lock(object.get(self), false);
     }
 
     /// Takes the lock, for a waiter that is in the entry queue or was woken from it.
@@ -231,7 +294,7 @@ impl Thread {
     /// Tells whether a notification ended the wait.
     fn wait_unlocked(&mut self, object: Handle, millis: u64) -> bool {
         let waiter = Waiter::new(self, Place::Waiting);
-        with_queues(object.get(self), true, |queues| queues.map(|queues| queues.waiting.push_back(waiter.clone())));
+        join_wait_set(object.get(self), &waiter);
         self.blocker.set(Some(Blocker::Waiting(object)));
         let (status, deadline) = match millis {
             0 => (ThreadStatus::Waiting, None),
@@ -241,11 +304,7 @@ impl Thread {
             unlock(object.get(t));
             t.wait_for_wakeup(deadline, |t| waiter.is(Place::Woken) || t.is_interrupted());
         });
-        let is_notified = !waiter.is(Place::Waiting)
-            || with_queues(object.get(self), false, |queues| {
-                let waiting = queues.map(|queues| &mut queues.waiting);
-                waiting.and_then(|all| all.remove(all.iter().position(|it| Arc::ptr_eq(it, &waiter))?)).is_none()
-            });
+        let is_notified = leave_wait_set(object.get(self), &waiter);
         if is_notified || !lock_or_queue(object.get(self), &waiter, false) {
             self.lock_from_queue(object, &waiter);
         }
@@ -262,9 +321,8 @@ impl Thread {
             with_queues(object, false, |queues| {
                 let Some(Queues { entering, waiting, .. }) = queues else { return };
                 for waiter in waiting.drain(..if all { waiting.len() } else { waiting.len().min(1) }) {
-                    ThreadStatus::Blocked.assign(waiter.thread.get(self));
-                    waiter.move_to(Place::Entering);
-                    entering.push_back(waiter);
+                    entering.push(&waiter);
+                    waiter.notify(self);
                     object.state().fetch_or(CONTENDED, Ordering::Relaxed);
                 }
             });

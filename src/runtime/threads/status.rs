@@ -39,6 +39,11 @@ pub struct WaitCounts {
 }
 
 impl ThreadStatus {
+    /// The number that a platform thread's status is now.
+    pub fn code_of(thread: Obj<'_>) -> i32 {
+        thread.get_ref(&HOLDER).map_or(ThreadStatus::New as i32, |holder| holder.get(&STATUS))
+    }
+
     /// Does nothing to a thread whose constructor has not run yet.
     pub(super) fn assign(self, thread: Obj<'_>) {
         if let Some(holder) = thread.get_ref(&HOLDER) {

@@ -1,0 +1,290 @@
+//! Continuations: runs of frames that leave the stack for the heap, and come back on any thread.
+//!
+//! ```text
+//! Continuation.run | enterSpecial | Rust: `enter` | upcall | the continuation's frames | Rust: the yield
+//! ```
+//!
+//! Protocol: to suspend, (1) [freeze](Thread::freeze) copies the frames above the upcall, which may fail and changes
+//! nothing, and (2) [suspend](Thread::suspend) hangs the copy on the continuation and returns from the upcall. To
+//! resume, (3) `enter` makes a new upcall, to a native method whose frame is then replaced by the copy.
+//! A virtual thread's monitors go with its frames, since to own one is only to have it on the lock stack.
+//!
+//! Invariant: only Java frames are copied. An upcall among them means Rust or C frames, which pin the continuation.
+
+mod frozen;
+mod image;
+
+use std::cell::{Cell, RefCell};
+use std::ptr;
+use std::sync::OnceLock;
+
+use rjvm_classfile::AccessFlags;
+use rjvm_collector::Immovable;
+
+pub use self::frozen::Frozen;
+pub use self::image::Image;
+use super::backtrace::Backtrace;
+use super::frames::{Frame, FrameKind};
+use super::{Arguments, stubs};
+use crate::threads::{Outcome, Stop};
+use crate::{
+    Blocker, Exception, Handle, JavaResult, KnownClass, KnownField, KnownMethod, Method, Obj, Ref, Thread, Value, throw,
+};
+
+const CONTINUATION: &str = "jdk/internal/vm/Continuation";
+static ENTER: KnownMethod = KnownMethod::new(CONTINUATION, "enter", "(Ljdk/internal/vm/Continuation;Z)V");
+static SCOPE: KnownField<Ref> = KnownField::new(CONTINUATION, "scope");
+static TAIL: KnownField<Ref> = KnownField::new(CONTINUATION, "tail");
+
+const CHUNK: &str = "jdk/internal/vm/StackChunk";
+static STACK_CHUNK: KnownClass = KnownClass::new(CHUNK);
+/// The [`Frozen`] stack, while the continuation is suspended.
+static FRAMES: KnownField<Ref> = KnownField::new(CHUNK, "vmframes");
+/// A boxed [`Stop`], while the continuation is suspended at a monitor.
+static STOP: KnownField<i64> = KnownField::new(CHUNK, "vmstop");
+/// The library takes a chunk to be empty while this equals `sp`, which stays zero.
+static BOTTOM: KnownField<i32> = KnownField::new(CHUNK, "bottom");
+
+/// Covers the Rust frames between the check for room and the frames that thaw.
+const THAW_MARGIN: usize = 8 << 10;
+
+/// Why a continuation can't be suspended, by the library's numbers.
+#[derive(Clone, Copy)]
+pub enum Pin {
+    CriticalSection = 2,
+    NativeFrame = 3,
+    Monitor = 4,
+}
+
+/// Where a continuation starts in its carrier's stacks.
+#[derive(Clone, Copy)]
+pub struct Base {
+    /// Its frames lie below this.
+    pub address: usize,
+    /// Its locks are the entries from this one on.
+    pub lock_depth: usize,
+}
+
+/// A continuation that is running. It lives in the Rust frame of [`Thread::enter_continuation`].
+struct Entry {
+    parent: *const Entry,
+    continuation: Handle,
+    is_virtual_thread: bool,
+    base: Base,
+    /// The critical sections that it is in.
+    pins: Cell<u32>,
+}
+
+/// Buffers that are used again, so that switching allocates only in the heap.
+#[derive(Default)]
+struct Scratch {
+    packed: Vec<i64>,
+    references: Vec<usize>,
+    keepers: Vec<Immovable>,
+}
+
+/// The continuations that a thread is running.
+#[derive(Default)]
+pub struct Mounted {
+    innermost: Cell<*const Entry>,
+    scratch: Cell<Scratch>,
+    /// The frames that are thawing, until the stub has copied them to the stack.
+    image: RefCell<Image>,
+}
+
+/// A copy of the innermost continuation's stack, which is still running.
+pub struct Freeze {
+    chunk: Handle,
+    frames: Handle,
+}
+
+impl Thread {
+    /// The running continuations, the innermost first.
+    fn entries(&self) -> impl Iterator<Item = &Entry> {
+        // SAFETY: an entry is unlinked before its frame is left.
+        let at = |entry: *const Entry| unsafe { entry.as_ref() };
+        std::iter::successors(at(self.stack.continuations.innermost.get()), move |entry| at(entry.parent))
+    }
+
+    fn entry_with(&self, scope: Obj<'_>) -> Option<&Entry> {
+        self.entries().find(|entry| entry.continuation.get(self).get_ref(&SCOPE) == Some(scope))
+    }
+
+    /// Where the virtual thread that this one carries starts.
+    #[inline]
+    pub fn virtual_thread_base(&self) -> Option<Base> {
+        self.entries().find(|entry| entry.is_virtual_thread).map(|entry| entry.base)
+    }
+
+    /// Where the innermost continuation of `scope` starts.
+    pub fn scope_base(&self, scope: Obj<'_>) -> Option<Base> {
+        self.entry_with(scope).map(|entry| entry.base)
+    }
+
+    /// Whether the innermost continuation is a virtual thread's.
+    #[inline]
+    pub(crate) fn runs_virtual_thread(&self) -> bool {
+        self.entries().next().is_some_and(|entry| entry.is_virtual_thread)
+    }
+
+    /// `Continuation.pin` for 1, and `unpin` for -1. Outside a continuation, they do nothing.
+    pub fn count_pins(&mut self, change: i32) -> JavaResult<()> {
+        let Some(pins) = self.entries().next().map(|entry| &entry.pins) else { return Ok(()) };
+        match pins.get().checked_add_signed(change) {
+            Some(count) => pins.set(count),
+            None if change < 0 => throw!(self, IllegalStateException, "Not pinned"),
+            None => throw!(self, IllegalStateException, "Pin overflow"),
+        }
+        Ok(())
+    }
+
+    /// What would keep the thread from yielding to `scope`.
+    pub fn pin_within(&self, scope: Obj<'_>) -> Option<Pin> {
+        self.pin(self.entry_with(scope)?)
+    }
+
+    fn pin(&self, outermost: &Entry) -> Option<Pin> {
+        let limit = outermost.base.address;
+        let entries = || self.entries().take_while(|entry| entry.base.address <= limit);
+        let is_foreign = |frame: Frame| {
+            matches!(frame.kind, FrameKind::Upcall) && !entries().any(|entry| entry.base.address == frame.next_record())
+        };
+        if entries().any(|entry| entry.pins.get() > 0) {
+            Some(Pin::CriticalSection)
+        } else if !outermost.is_virtual_thread && self.lock_entries().len() > outermost.base.lock_depth {
+            Some(Pin::Monitor)
+        } else {
+            self.frames().take_while(|frame| frame.pointer < limit).any(is_foreign).then_some(Pin::NativeFrame)
+        }
+    }
+
+    /// Step 1, for the innermost continuation. `blocker` is the monitor that it would be suspended at.
+    pub fn freeze(&mut self, blocker: Option<Blocker>) -> JavaResult<Result<Freeze, Pin>> {
+        // SAFETY: the entry outlives this call, which the continuation makes.
+        let entry = unsafe { self.stack.continuations.innermost.get().as_ref() }.expect("a continuation is running");
+        if let Some(pin) = self.pin(entry) {
+            return Ok(Err(pin));
+        }
+        let chunk = match entry.continuation.get(self).get_handle(&TAIL) {
+            Some(chunk) => chunk,
+            None => STACK_CHUNK.load(self).and_then(|class| self.new_object(class))?,
+        };
+        let mut scratch = self.stack.continuations.scratch.take();
+        let frames = frozen::copy_stack(self, entry, blocker, &mut scratch);
+        self.stack.continuations.scratch.set(scratch);
+        Ok(Ok(Freeze { chunk, frames: frames? }))
+    }
+
+    /// Step 2. It takes effect when the thread leaves the runtime, which it does next, with no safepoint.
+    pub fn suspend(&self, Freeze { chunk, frames }: Freeze, stop: Option<Stop>) {
+        let entry = self.entries().next().expect("a continuation is running");
+        let chunk = chunk.get(self);
+        chunk.set_handle(&FRAMES, Some(frames));
+        chunk.set(&BOTTOM, 1);
+        chunk.set(&STOP, stop.map_or(0, |stop| Box::into_raw(Box::new(stop)) as i64));
+        entry.continuation.get(self).set_ref(&TAIL, Some(chunk));
+        self.forget_locks_from(entry.base.lock_depth);
+        let upcall =
+            self.frames().find(|frame| matches!(frame.kind, FrameKind::Upcall)).expect("`enter` made an upcall");
+        self.stack.watermark.expose(upcall.record, &self.mutator);
+        upcall.leave_upcall(self);
+    }
+
+    /// `Continuation.enterSpecial`: starts or resumes `continuation`, and returns when it ends or is suspended.
+    pub fn enter_continuation(
+        &mut self,
+        continuation: Handle,
+        is_resumed: bool,
+        is_virtual_thread: bool,
+    ) -> JavaResult<()> {
+        let base = Base { address: self.context.anchor.get(), lock_depth: self.lock_entries().len() };
+        let parent = self.stack.continuations.innermost.get();
+        let entry = Entry { parent, continuation, is_virtual_thread, base, pins: Cell::new(0) };
+        self.stack.continuations.innermost.set(&entry);
+        let result = match is_resumed {
+            true => self.resume(&entry),
+            false => ENTER.call(self, &[continuation.into(), false.into()]).map(drop),
+        };
+        self.stack.continuations.innermost.set(parent);
+        result
+    }
+
+    /// Step 3. A thread that is stopped at a monitor first has to get it, or else stays suspended.
+    fn resume(&mut self, entry: &Entry) -> JavaResult<()> {
+        let chunk = entry.continuation.get(self).get_handle(&TAIL).expect("the continuation has started");
+        let Some(frames) = chunk.get(self).get_handle(&FRAMES) else {
+            throw!(self, IllegalStateException, "Continuation terminated")
+        };
+        let frozen = Frozen::new(frames.get(self));
+        let (size, locks) = (frozen.stack_size(), frozen.locks().len());
+        let monitor = frozen.stopped_at().map(|(monitor, _)| monitor.handle());
+        self.check_stack_reaches((ptr::from_ref(entry) as usize).saturating_sub(size + THAW_MARGIN))?;
+        self.reserve_locks(locks + 1);
+
+        let stop = chunk.get(self).get(&STOP) as *mut Stop;
+        // SAFETY: `suspend` boxed it along with the monitor, and only the thread that runs the continuation uses it.
+        let outcome = monitor.map(|monitor| self.retry_monitor(unsafe { &mut *stop }, monitor.get(self)));
+        match outcome {
+            Some(Outcome::StillStopped) => return Ok(()),
+            // SAFETY: as above, and the field is not read again before `suspend` sets it.
+            Some(_) => drop(unsafe { Box::from_raw(stop) }),
+            None => {}
+        }
+        let frozen = Frozen::new(frames.get(self));
+        frozen
+            .locks()
+            .zip(frozen.repeated_locks())
+            .for_each(|(object, is_repeated)| self.push_lock(object, is_repeated));
+        if let (Some(Outcome::Entered), Some(monitor)) = (outcome, monitor) {
+            self.push_lock(monitor.get(self), false);
+        }
+        let exception = (outcome == Some(Outcome::Interrupted)).then(|| self.interruption(entry, frames)).flatten();
+        chunk.get(self).set_ref(&FRAMES, None);
+        chunk.get(self).set(&BOTTOM, 0);
+        self.call(thaw_method(entry.continuation.class(self)), &[frames.into(), exception.into()]).map(drop)
+    }
+
+    /// The exception that an interrupted wait ends with, as if it were made in the frozen frames.
+    fn interruption(&mut self, entry: &Entry, frames: Handle) -> Option<Handle> {
+        // The constructor runs where the continuation's frames belong, and must not be taken for them.
+        entry.pins.set(1);
+        _ = self.throw_plain(Exception::InterruptedException);
+        entry.pins.set(0);
+        let exception = self.take_pending()?;
+        let backtrace = Backtrace::of(Frozen::new(frames.get(self)).image().java_frames());
+        backtrace.store(self, exception).map_or_else(|_| self.take_pending(), |()| Some(exception))
+    }
+}
+
+fn thaw_method(continuation_class: &'static crate::Class) -> &'static Method {
+    static THAW: OnceLock<&Method> = OnceLock::new();
+    THAW.get_or_init(|| {
+        let holder =
+            continuation_class.ancestry().find(|class| class.is_boot(CONTINUATION)).expect("it is a continuation");
+        let flags = AccessFlags::STATIC | AccessFlags::NATIVE;
+        let method = Method::synthetic(holder, b"thaw", b"([Ljava/lang/Object;Ljava/lang/Throwable;)V", flags.bits());
+        method.bind(thaw);
+        method
+    })
+}
+
+/// Puts the frozen frames in place of its own, and continues in the youngest, with the exception if there is one.
+fn thaw(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
+    let frozen = Frozen::new(arguments.this().get(t));
+    let mut image = t.stack.continuations.image.borrow_mut();
+    frozen.unpack_into(&mut image);
+    let lock_depth = t.entries().next().expect("a continuation is resuming").base.lock_depth;
+    if lock_depth != frozen.lock_depth() {
+        image.frames().for_each(|frame| frame.shift_locks(lock_depth as isize - frozen.lock_depth() as isize));
+    }
+    let end = t.top_frame().pointer;
+    let words = image.relocate(end);
+    let record = end - size_of_val(words);
+    t.context.resume.image.set(words.as_ptr());
+    t.context.resume.image_size.set(size_of_val(words));
+    t.context.resume.result.set(0);
+    t.context.anchor.set(record);
+    t.transfer(stubs().leave_runtime, record, record);
+    t.context.pending_exception.set(Value::from(arguments.handle(1)).to_bits(t));
+    Ok(Value::Void)
+}
