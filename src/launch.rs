@@ -22,7 +22,6 @@ const TO_STDERR: Value = Value::Int(1);
 
 /// Returns the exit status, unless the program exits by itself.
 pub fn run(t: &mut Thread) -> JavaResult<i32> {
-    rjvm_service::start(t)?;
     let launch = &vm().options.launch;
     if let Some(part) = &launch.show_settings {
         show_settings(t, part)?;

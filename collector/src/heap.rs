@@ -117,6 +117,11 @@ impl Heap {
         std::thread::Builder::new().name(name.to_owned()).spawn(guarded).is_ok()
     }
 
+    /// Where each generation is in its cycle, for a crash report. Takes no lock.
+    pub fn phases(&self) -> String {
+        [Young, Old].map(|it| format!("{it:?} {:?}", self.generation(it).phase())).join(", ")
+    }
+
     /// The settings, with sizes rounded.
     pub fn config(&self) -> &Config {
         &self.config

@@ -48,7 +48,7 @@ macro_rules! builtins {
     };
 }
 
-pub(crate) fn find(table: BuiltinTable, method: &Method) -> Option<&'static MethodBuiltin> {
+pub fn find(table: BuiltinTable, method: &Method) -> Option<&'static MethodBuiltin> {
     let class = method.class().name();
     let rows = table.iter().filter(|group| group.class.as_bytes() == class).flat_map(|group| group.methods);
     rows.filter(|row| row.name.as_bytes() == method.name())

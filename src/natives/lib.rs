@@ -22,6 +22,7 @@ mod unsafe_access;
 use builtin::{BuiltinTable, MethodBuiltin};
 pub use jni::invocation::{java_vm, set_tool_environment};
 pub use lang::signals::set_quit_handler;
+pub use lang::{make, required};
 use rjvm_runtime::{Method, Natives};
 pub use stacks::elements::stack_trace_elements;
 
@@ -35,6 +36,7 @@ pub fn natives() -> Natives {
         },
         started: |_| Ok(()),
         out_of_memory: |_, _| (),
+        cycle_ended: |_| (),
         builtin: |method| find_builtin(method).map(|row| row.function),
         leaf: |method| find_builtin(method)?.leaf,
         jni_caller: jni::call_native_method,

@@ -47,7 +47,7 @@ fn unescape(byte: u8) -> u8 {
 }
 
 /// Splits a variable such as `JAVA_TOOL_OPTIONS`, which has quotes but no escapes. `None` if a quote is unmatched.
-pub(crate) fn split_variable(value: &[u8]) -> Option<Vec<Vec<u8>>> {
+pub fn split_words(value: &[u8]) -> Option<Vec<Vec<u8>>> {
     let mut arguments = Vec::new();
     let mut word: Option<Vec<u8>> = None;
     let mut rest = value;
@@ -93,7 +93,7 @@ mod tests {
 
     #[test]
     fn variables_have_quotes_but_no_escapes() {
-        assert_eq!(joined(split_variable(br##" -Da='b c' "\"#d "##).unwrap()), r"-Da=b c|\#d");
-        assert_eq!(split_variable(b"-Da='b"), None);
+        assert_eq!(joined(split_words(br##" -Da='b c' "\"#d "##).unwrap()), r"-Da=b c|\#d");
+        assert_eq!(split_words(b"-Da='b"), None);
     }
 }

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::argument_file::{split_file, split_variable};
+use crate::argument_file::{split_file, split_words};
 use crate::class_path::{check_jar, expand_wildcards};
 use crate::syntax::Takes::{Nothing, Qualifier, Word};
 use crate::syntax::{Match, Row, options, os_string, split_once, text};
@@ -97,7 +97,7 @@ impl CommandLine {
         if let Some(value) = env::var_os(VARIABLE) {
             Stream::Stderr.print(format_args!("NOTE: Picked up {VARIABLE}: {}", value.display()));
             let unmatched = || Error::Launcher(format!("Unmatched quote in environment variable {VARIABLE}"));
-            line.append(split_variable(value.as_encoded_bytes()).ok_or_else(unmatched)?, true);
+            line.append(split_words(value.as_encoded_bytes()).ok_or_else(unmatched)?, true);
         }
         line.append(arguments.into_iter().map(OsString::into_vec), false);
         line.read_all()?;

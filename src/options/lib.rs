@@ -24,6 +24,7 @@ mod vm_options;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+pub use argument_file::split_words;
 pub use assertions::{AssertionDirective, Assertions};
 use command_line::CommandLine;
 pub use error::Error;

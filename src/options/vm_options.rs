@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use crate::argument_file::{split_file, split_variable};
+use crate::argument_file::{split_file, split_words};
 use crate::error::warn;
 use crate::flags::{FlagType, Origin};
 use crate::properties::Properties;
@@ -230,7 +230,7 @@ fn variable(name: &str) -> Result<Vec<Vec<u8>>, Error> {
 }
 
 fn split(options: &[u8], source: &str) -> Result<Vec<Vec<u8>>, Error> {
-    split_variable(options).ok_or_else(|| Error::VmOption(format!("Unmatched quote in {source}")))
+    split_words(options).ok_or_else(|| Error::VmOption(format!("Unmatched quote in {source}")))
 }
 
 fn read_file(name: &[u8], kind: &str) -> Result<Vec<u8>, Error> {

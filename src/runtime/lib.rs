@@ -28,4 +28,4 @@ pub use loading::{BootPath, Definition, Hidden, Loader, Module, modules};
 pub use objects::{ARRAY_BASE, Elements, Global, Handle, HandleMark, Obj, Primitive, Weak, class_of};
 pub use threads::{Blocker, Thread, ThreadCounts, ThreadStatus, Threads, VirtualThread, WaitCounts, spawn_daemon};
 pub use value::Value;
-pub use vm::{Builtin, Natives, Vm, vm};
+pub use vm::{Builtin, Natives, Vm, try_vm, vm};

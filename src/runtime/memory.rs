@@ -133,9 +133,10 @@ impl Binding for JavaBinding {
         self.dead_loaders.lock().clear();
     }
 
-    fn cycle_ended(&self, _generation: Generation) {
+    fn cycle_ended(&self, generation: Generation) {
         let heap = vm().heap.statistics();
         vm().references.tick(heap.max.saturating_sub(heap.used));
+        (vm().natives.cycle_ended)(generation);
     }
 
     fn log_enabled(&self, tags: &'static str, level: collector::Level) -> bool {

@@ -23,6 +23,11 @@ pub fn vm() -> &'static Vm {
     VM.get().expect("the VM is created first")
 }
 
+/// `None` until the VM is created.
+pub fn try_vm() -> Option<&'static Vm> {
+    VM.get()
+}
+
 /// A Rust function that stands in for a Java method. It runs in a handle scope of its own.
 pub type Builtin = fn(&mut Thread, Arguments) -> JavaResult<Value>;
 
@@ -45,6 +50,8 @@ pub struct Natives {
     pub verify_old: fn(&mut Thread, &'static Class) -> JavaResult<()>,
     /// Runs before each `OutOfMemoryError` of the VM's is thrown.
     pub out_of_memory: fn(&mut Thread, Exhausted),
+    /// Runs on the collector's thread after each cycle.
+    pub cycle_ended: fn(rjvm_collector::Generation),
 }
 
 // SAFETY: the table of JNI functions never changes.

@@ -1,13 +1,64 @@
-//! Management and diagnostics of a running VM.
+//! Management and diagnostics of a running VM: the platform beans, the JDK's tools, and what happens on a failure.
+//!
+//! Nothing here starts a thread or runs Java code until something asks for it.
 
-use rjvm_runtime::{JavaResult, Natives, Thread};
+mod failure;
+mod flags;
+mod heap;
+mod management;
+mod memory;
+mod threads;
+mod tools;
 
-/// Everything that the runtime needs from the crates above it.
+use std::sync::LazyLock;
+use std::time::SystemTime;
+
+use rjvm_collector::Generation;
+use rjvm_runtime::{Builtin, JavaResult, KnownField, KnownMethod, Method, Natives, Obj, Ref, Thread, vm};
+
+static START_AGENT: KnownMethod = KnownMethod::new("jdk/internal/agent/Agent", "startAgent", "()V");
+
+/// When the VM started, in milliseconds since 1970.
+static START_TIME: LazyLock<u64> = LazyLock::new(|| {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    now.saturating_sub(vm().started.elapsed()).as_millis() as u64
+});
+
+/// Everything that the runtime needs from the crates above it. From here on, a crash is reported.
 pub fn natives() -> Natives {
-    rjvm_natives::natives()
+    failure::report_crashes();
+    Natives { builtin, started, cycle_ended, out_of_memory: failure::out_of_memory, ..rjvm_natives::natives() }
 }
 
-/// Starts the services, on the main thread of a booted VM.
-pub fn start(_: &mut Thread) -> JavaResult<()> {
+fn builtin(method: &Method) -> Option<Builtin> {
+    (rjvm_natives::natives().builtin)(method).or_else(|| management::builtin(method))
+}
+
+fn started(t: &mut Thread) -> JavaResult<()> {
+    (rjvm_natives::natives().started)(t)?;
+    tools::start(t)?;
+    if vm().options.properties.iter().any(|(name, _)| name.starts_with(b"com.sun.management")) {
+        START_AGENT.call(t, &[])?;
+    }
     Ok(())
+}
+
+fn cycle_ended(generation: Generation) {
+    management::notify(memory::record_cycle(generation));
+    tools::update_counters();
+}
+
+/// One of the system properties that the VM supplies.
+fn property(name: &str) -> String {
+    String::from_utf8_lossy(vm().options.property(name).unwrap_or_default()).into()
+}
+
+/// The text of a `String` field.
+fn text_in(object: Obj<'_>, field: &KnownField<Ref>) -> String {
+    object.get_ref(field).map(Obj::string_lossy).unwrap_or_default()
+}
+
+/// Clears the pending exception, and describes it.
+fn take_failure(t: &Thread) -> String {
+    t.take_pending().map(|failure| t.describe_throwable(failure)).unwrap_or_default()
 }

@@ -8,7 +8,7 @@ mod class_loading;
 mod classes;
 mod constant_pool;
 mod fixed_answers;
-pub(crate) mod make;
+pub mod make;
 mod method_handles;
 mod modules;
 mod object;
@@ -120,7 +120,7 @@ pub const BUILTINS: BuiltinTable = builtins! {
 };
 
 /// A reference argument that must not be null.
-fn required(t: &mut Thread, arguments: Arguments, slot: usize) -> JavaResult<Handle> {
+pub fn required(t: &mut Thread, arguments: Arguments, slot: usize) -> JavaResult<Handle> {
     arguments.handle(slot).ok_or_else(|| t.throw_plain(Exception::NullPointerException))
 }
 

@@ -2,9 +2,10 @@
 //!
 //! A builtin is abandoned where it faults, and throws at once. Generated code accesses memory inline and has no handler
 //! to go to, so the instruction is skipped and the thread throws at its next poll, as `MappedByteBuffer` allows.
-//! Any other bus error ends the process.
+//! Any other bus error goes to the handler that was there before.
 
 use std::ffi::{c_int, c_void};
+use std::sync::OnceLock;
 
 use nix::sys::signal::{self, SaFlags, SigAction, SigHandler, SigSet, Signal};
 use rjvm_runtime::{JavaResult, Thread, vm};
@@ -12,11 +13,12 @@ use rjvm_runtime::{JavaResult, Thread, vm};
 use crate::machine::{Interrupted, Recovery};
 
 thread_local!(static RECOVERY: Recovery = const { Recovery::new() });
+static PREVIOUS: OnceLock<SigAction> = OnceLock::new();
 
 pub(crate) fn catch_bus_errors() {
     let action = SigAction::new(SigHandler::SigAction(on_bus_error), SaFlags::SA_RESTART, SigSet::empty());
     // SAFETY: the handler takes no lock and allocates nothing.
-    unsafe { signal::sigaction(Signal::SIGBUS, &action) }.expect("SIGBUS can be caught");
+    PREVIOUS.get_or_init(|| unsafe { signal::sigaction(Signal::SIGBUS, &action) }.expect("SIGBUS can be caught"));
 }
 
 extern "C" fn on_bus_error(number: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
@@ -33,6 +35,8 @@ extern "C" fn on_bus_error(number: c_int, info: *mut libc::siginfo_t, context: *
         {
             thread.note_memory_fault();
             interrupted.skip_instruction();
+        } else if let Some(SigHandler::SigAction(previous)) = PREVIOUS.get().map(SigAction::handler) {
+            previous(number, info, context);
         } else {
             libc::signal(number, libc::SIG_DFL);
             libc::raise(number);

@@ -41,9 +41,7 @@ pub(crate) const UNSUPPORTED: &[(&str, &str)] = &[
     ("EnableJVMCI UseJVMCICompiler", "rjvm has no JVMCI"),
     ("CheckJNICalls", "rjvm has no checked JNI"),
     ("PrintNMTStatistics", "rjvm does not track native memory"),
-    ("OnError OnOutOfMemoryError", "rjvm runs no command on a failure"),
-    ("HeapDumpOnOutOfMemoryError HeapDumpBeforeFullGC HeapDumpAfterFullGC", "rjvm writes no such heap dump"),
-    ("CrashOnOutOfMemoryError", "use -XX:+ExitOnOutOfMemoryError"),
+    ("HeapDumpBeforeFullGC HeapDumpAfterFullGC HeapDumpGzipLevel", "rjvm writes no such heap dump"),
 ];
 
 /// Every flag of HotSpot 25 that is not in rjvm's table, and whether it is a boolean.

@@ -76,8 +76,27 @@ super::flags! {
 
     /// Exit with status 3 when the heap is first exhausted.
     "ExitOnOutOfMemoryError" => exit_on_out_of_memory_error: bool = false;
-    /// Where a crash report goes. `%p` stands for the process id.
+    /// Abort with a crash report when the heap is first exhausted.
+    "CrashOnOutOfMemoryError" => crash_on_out_of_memory_error: bool = false;
+    /// A shell command to run when the heap is first exhausted. `%p` stands for the process id.
+    "OnOutOfMemoryError" => on_out_of_memory_error: OsString = OsString::new();
+    /// Write a heap dump when the heap is first exhausted.
+    "HeapDumpOnOutOfMemoryError" => heap_dump_on_out_of_memory_error: bool = false;
+    /// The file or directory for that dump. Unless set, `java_pid%p.hprof`.
+    "HeapDumpPath" => heap_dump_path: OsString = OsString::new();
+    /// A shell command to run after a crash report is written.
+    "OnError" => on_error: OsString = OsString::new();
+    /// Where a crash report goes. Unless set, `hs_err_pid%p.log`.
     "ErrorFile" => error_file: OsString = OsString::new();
+
+    /// Publish the counters by which `jps`, `jcmd` and `jstat` find the VM, in `/tmp/hsperfdata_USER`.
+    "UsePerfData" => use_perf_data: bool = true;
+    /// The same as `-XX:-UsePerfData`.
+    "PerfDisableSharedMem" => perf_disable_shared_mem: bool = false;
+    /// Refuse `jcmd`, `jstack`, `jmap` and `jinfo`.
+    "DisableAttachMechanism" => disable_attach_mechanism: bool = false;
+    /// Listen for those tools from the start, not from their first request.
+    "StartAttachListener" => start_attach_listener: bool = false;
 
     /// The same as `-Xlog:gc`.
     "PrintGC" => print_gc: bool = false;

@@ -32,6 +32,11 @@ impl<'t> Obj<'t> {
         unsafe { AtomicU32::from_ptr(self.address_at(STATE_OFFSET).cast()) }
     }
 
+    /// Whether any thread holds the object's monitor.
+    pub fn is_locked(self) -> bool {
+        self.state().load(Ordering::Relaxed) & LOCKED != 0
+    }
+
     /// The identity hash, if anything has asked for it yet.
     #[inline]
     pub fn existing_hash(self) -> Option<i32> {

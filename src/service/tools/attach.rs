@@ -15,7 +15,7 @@ use std::time::Duration;
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use nix::unistd::geteuid;
 use rjvm_logging::log;
-use rjvm_runtime::{JavaResult, KnownMethod, Thread, Value, spawn_daemon, throw, vm};
+use rjvm_runtime::{JavaResult, KnownMethod, Thread, spawn_daemon, throw, vm};
 
 use super::{TEMPORARY, commands};
 
@@ -23,8 +23,8 @@ const LONGEST_REQUEST: u64 = 16 << 10;
 /// A tool that goes silent for this long makes way for the next.
 const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
 
-const SUPPORT: &str = "jdk/internal/vm/VMSupport";
-static AGENT_PROPERTIES: KnownMethod = KnownMethod::new(SUPPORT, "serializeAgentPropertiesToByteArray", "()[B");
+static AGENT_PROPERTIES: KnownMethod =
+    KnownMethod::new(commands::SUPPORT, "serializeAgentPropertiesToByteArray", "()[B");
 
 pub fn is_allowed() -> bool {
     !vm().options.flags.disable_attach_mechanism
@@ -37,7 +37,8 @@ fn is_trusted(user: u32) -> bool {
 /// Whether a SIGQUIT is a tool's request to listen. A tool asks again if something has removed the socket.
 pub fn is_requested() -> bool {
     let trigger = format!(".attach_pid{}", process::id());
-    let is_there = |folder: &&str| fs::symlink_metadata(Path::new(folder).join(&trigger)).is_ok_and(|file| is_trusted(file.uid()));
+    let is_there =
+        |folder: &&str| fs::symlink_metadata(Path::new(folder).join(&trigger)).is_ok_and(|file| is_trusted(file.uid()));
     is_allowed() && [".", TEMPORARY].iter().any(is_there)
 }
 
@@ -80,7 +81,7 @@ fn serve(t: &mut Thread, mut stream: UnixStream) -> io::Result<()> {
     let [operation, arguments @ ..] = t.blocked(|| read_request(&stream))?;
     let reply = match perform(t, &operation, arguments) {
         Ok(output) => format!("0\n{output}"),
-        Err(_) => format!("-1\n{}\n", crate::take_exception_text(t)),
+        Err(_) => format!("-1\n{}\n", crate::take_failure(t)),
     };
     t.blocked(|| stream.write_all(reply.as_bytes()))
 }
@@ -88,7 +89,9 @@ fn serve(t: &mut Thread, mut stream: UnixStream) -> io::Result<()> {
 /// Reads the operation and its arguments.
 fn read_request(stream: impl Read) -> io::Result<[String; 4]> {
     let mut fields = BufReader::new(stream.take(LONGEST_REQUEST)).split(0);
-    let mut next = || Ok::<_, io::Error>(String::from_utf8_lossy(&fields.next().ok_or(io::ErrorKind::UnexpectedEof)??).into_owned());
+    let mut next = || {
+        Ok::<_, io::Error>(String::from_utf8_lossy(&fields.next().ok_or(io::ErrorKind::UnexpectedEof)??).into_owned())
+    };
     if next()? != "1" {
         return Err(io::ErrorKind::InvalidData.into());
     }
@@ -96,15 +99,20 @@ fn read_request(stream: impl Read) -> io::Result<[String; 4]> {
 }
 
 /// The older tools have operations of their own, which are the diagnostic commands under other names.
-fn perform(t: &mut Thread, operation: &str, [first, second, _]: [String; 3]) -> JavaResult<String> {
-    let all = |choice: &str| format!("-all={}", choice == "-all");
+fn perform(t: &mut Thread, operation: &str, [first, second, third]: [String; 3]) -> JavaResult<String> {
     match operation {
         "jcmd" => commands::execute(t, &first),
         "threaddump" => commands::run(t, "Thread.print", &[format!("-l={}", first.contains('l'))]),
-        "inspectheap" => commands::run(t, "GC.class_histogram", &[all(&first)]),
-        "dumpheap" => commands::run(t, "GC.heap_dump", &[all(&second), first]),
+        "inspectheap" if !second.is_empty() => {
+            throw!(t, UnsupportedOperationException, "rjvm writes no histogram file")
+        }
+        "inspectheap" => commands::run(t, "GC.class_histogram", &[]),
+        "dumpheap" if !third.is_empty() => {
+            throw!(t, UnsupportedOperationException, "rjvm does not compress heap dumps")
+        }
+        "dumpheap" => commands::run(t, "GC.heap_dump", &[first]),
         "properties" => commands::run(t, "VM.system_properties", &[]),
-        "agentProperties" => commands::serialized_properties(t, &AGENT_PROPERTIES),
+        "agentProperties" => commands::properties(t, &AGENT_PROPERTIES),
         "setflag" => commands::run(t, "VM.set_flag", &[first, second]),
         "printflag" => match crate::flags::find(&first) {
             Some(setting) => Ok(format!("{}\n", setting.as_option())),

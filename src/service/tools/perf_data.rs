@@ -87,8 +87,11 @@ fn counters() -> Vec<(String, Counter)> {
         ("java.rt.vmArgs".into(), Counter::Text(options.vm_arguments.join(" ".as_ref()).into_encoded_bytes())),
         ("java.rt.vmFlags".into(), Counter::Text(Vec::new())),
         // The first digit says whether tools can attach.
-        ("sun.rt.jvmCapabilities".into(), Counter::Text(format!("{:0<64}", u8::from(super::attach::is_allowed())).into())),
-        ("sun.rt.createVmBeginTime".into(), Counter::Count(crate::start_time_millis())),
+        (
+            "sun.rt.jvmCapabilities".into(),
+            Counter::Text(format!("{:0<64}", u8::from(super::attach::is_allowed())).into()),
+        ),
+        ("sun.rt.createVmBeginTime".into(), Counter::Count(*crate::START_TIME)),
         ("sun.os.hrt.frequency".into(), Counter::Count(1_000_000_000)),
     ];
     for name in ["java.home", "java.vm.name", "java.vm.version", "java.vm.vendor", "java.vm.info"] {
@@ -108,7 +111,10 @@ fn counters() -> Vec<(String, Counter)> {
     // Like ZGC's, these count pauses: collector 0 is the young generation's, and 2 the old one's.
     for (collector, generation) in [(0, heap.young), (2, heap.old)] {
         counters.push((format!("sun.gc.collector.{collector}.invocations"), Counter::Count(generation.pauses)));
-        counters.push((format!("sun.gc.collector.{collector}.time"), Counter::Nanoseconds(generation.pause_time.as_nanos())));
+        counters.push((
+            format!("sun.gc.collector.{collector}.time"),
+            Counter::Nanoseconds(generation.pause_time.as_nanos()),
+        ));
     }
     counters
 }
@@ -136,7 +142,16 @@ fn encode(counters: &[(String, Counter)]) -> Vec<u8> {
     }
     let used = HEADER_SIZE + entries.len();
     // The magic; little-endian, version 2.0, ready; the size; no overflow; no time; the entries' place and number.
-    let header = [[0xca, 0xfe, 0xc0, 0xc0], [1, 2, 0, 1], word(used), word(0), word(0), word(0), word(HEADER_SIZE), word(counters.len())];
+    let header = [
+        [0xca, 0xfe, 0xc0, 0xc0],
+        [1, 2, 0, 1],
+        word(used),
+        word(0),
+        word(0),
+        word(0),
+        word(HEADER_SIZE),
+        word(counters.len()),
+    ];
     let mut file = [header.concat(), entries].concat();
     file.resize(used.next_multiple_of(PAGE_SIZE), 0);
     file

@@ -1,0 +1,186 @@
+//! The state of one thread at one moment, in a form that outlasts the handshake that took it.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use rjvm_runtime::execution::backtrace::Location;
+use rjvm_runtime::{Blocker, Global, Handle, KnownClass, KnownField, Obj, Ref, Thread, ThreadStatus, WaitCounts, vm};
+
+use super::{Clock, id_of};
+use crate::heap::World;
+
+const OWNABLE_NAME: &str = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
+static OWNABLE: KnownClass = KnownClass::new(OWNABLE_NAME);
+static OWNER: KnownField<Ref> = KnownField::new(OWNABLE_NAME, "exclusiveOwnerThread");
+static PARK_BLOCKER: KnownField<Ref> = KnownField::new("java/lang/Thread", "parkBlocker");
+
+/// How much a snapshot holds.
+#[derive(Clone, Copy, Default)]
+pub struct Detail {
+    /// The most frames.
+    pub depth: usize,
+    pub monitors: bool,
+    pub synchronizers: bool,
+}
+
+pub struct Snapshot {
+    pub thread: Handle,
+    pub os_id: i32,
+    /// A [`ThreadStatus`].
+    pub status: i32,
+    pub is_in_native: bool,
+    pub counts: WaitCounts,
+    pub cpu_time: Duration,
+    /// The youngest first.
+    pub frames: Vec<Location>,
+    /// The latest first.
+    pub monitors: Vec<HeldMonitor>,
+    pub synchronizers: Vec<Global>,
+    pub awaited: Option<Awaited>,
+    /// Keeps the classes of the frames loaded.
+    _mirrors: Vec<Global>,
+}
+
+pub struct HeldMonitor {
+    pub object: Global,
+    /// The frame that locked it. `None` if native code did.
+    pub frame: Option<usize>,
+}
+
+/// What a thread is stopped at.
+pub struct Awaited {
+    pub object: Global,
+    pub how: Waiting,
+    pub owner: Option<Handle>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Waiting {
+    ToLock,
+    ForNotification,
+    Parked,
+}
+
+impl Snapshot {
+    /// Takes a snapshot of each thread that is alive.
+    pub fn of_each(t: &mut Thread, threads: &[Option<Handle>], detail: Detail) -> Vec<Option<Snapshot>> {
+        let take =
+            |t: &mut Thread, thread| vm().threads.with(t, thread, |target| Snapshot::take(target, thread, detail));
+        let mut snapshots: Vec<_> = threads.iter().map(|&thread| take(t, thread?)).collect();
+        find_owners(t, snapshots.iter_mut().flatten().filter_map(|it| it.awaited.as_mut()).collect());
+        if detail.synchronizers {
+            let owned = find_synchronizers(t);
+            for snapshot in snapshots.iter_mut().flatten() {
+                let own = owned.get(&id_of(snapshot.thread.get(t))).into_iter().flatten();
+                snapshot.synchronizers = own.map(|lock| Global::new(lock.get(t))).collect();
+            }
+        }
+        snapshots
+    }
+
+    pub fn of_all(t: &mut Thread, detail: Detail) -> Vec<Snapshot> {
+        let threads: Vec<_> = t.platform_threads().into_iter().map(Some).collect();
+        Snapshot::of_each(t, &threads, detail).into_iter().flatten().collect()
+    }
+
+    fn take(target: &Thread, thread: Handle, detail: Detail) -> Snapshot {
+        let status = target.status();
+        let frames = target.java_frames().filter(|frame| !frame.method.is_hidden()).take(detail.depth);
+        let frames: Vec<Location> = frames.map(Into::into).collect();
+        let unloadable = frames.iter().map(|frame| frame.method.class()).filter(|class| !class.is_permanent());
+        let is_at_native_method = || target.java_frames().next().is_some_and(|frame| frame.method.is_native());
+        Snapshot {
+            thread,
+            os_id: target.os_id(),
+            status,
+            is_in_native: status == ThreadStatus::Runnable as i32
+                && target.mutator.is_blocked()
+                && is_at_native_method(),
+            counts: target.wait_counts(),
+            cpu_time: Clock::Total.read(target),
+            monitors: if detail.monitors { held_monitors(target) } else { Vec::new() },
+            synchronizers: Vec::new(),
+            awaited: awaited(target, status).map(|(object, how)| Awaited {
+                object: Global::new(object),
+                how,
+                owner: None,
+            }),
+            _mirrors: unloadable.map(|class| Global::new(class.mirror(target))).collect(),
+            frames,
+        }
+    }
+}
+
+fn awaited(target: &Thread, status: i32) -> Option<(Obj<'_>, Waiting)> {
+    let is = |wanted: ThreadStatus| status == wanted as i32;
+    match target.blocker() {
+        _ if is(ThreadStatus::Runnable) => None,
+        Some(Blocker::Entering(object) | Blocker::Waiting(object)) => Some((
+            object.get(target),
+            if is(ThreadStatus::Blocked) { Waiting::ToLock } else { Waiting::ForNotification },
+        )),
+        None if is(ThreadStatus::Parked) || is(ThreadStatus::TimedParked) => {
+            Some((target.carrier().get_ref(&PARK_BLOCKER)?, Waiting::Parked))
+        }
+        None => None,
+    }
+}
+
+/// Whether a thread really holds an object of its lock stack: `Object.wait` lets go of one, but leaves it there.
+fn holds(target: &Thread, object: Obj<'_>) -> bool {
+    !matches!(target.blocker(), Some(Blocker::Waiting(released)) if released.get(target) == object)
+}
+
+/// A frame's locks are those between the depth at which it began and that at which the next younger one did.
+fn held_monitors(target: &Thread) -> Vec<HeldMonitor> {
+    let mut locks: Vec<_> = target.locks_from(0).collect();
+    let mut held = Vec::new();
+    let mut index = 0;
+    for frame in target.java_frames() {
+        let own = locks.split_off(frame.frame.lock_depth().map_or(locks.len(), |depth| depth.min(locks.len())));
+        held.extend(own.into_iter().rev().map(|object| (object, Some(index))));
+        index += usize::from(!frame.method.is_hidden());
+    }
+    held.extend(locks.into_iter().rev().map(|object| (object, None)));
+    held.retain(|&(object, _)| holds(target, object));
+    held.into_iter().map(|(object, frame)| HeldMonitor { object: Global::new(object), frame }).collect()
+}
+
+fn owner_of_synchronizer(object: Obj<'_>) -> Option<Obj<'_>> {
+    OWNABLE.get().filter(|class| object.is_instance_of(class)).and_then(|_| object.get_ref(&OWNER))
+}
+
+/// A monitor does not record its owner, so every thread is asked, if any monitor in question is locked at all.
+fn find_owners(t: &mut Thread, awaited: Vec<&mut Awaited>) {
+    let (parked, mut monitors): (Vec<_>, Vec<_>) = awaited.into_iter().partition(|it| it.how == Waiting::Parked);
+    for awaited in parked {
+        awaited.owner = owner_of_synchronizer(awaited.object.get(t)).map(Obj::handle);
+    }
+    monitors.retain(|awaited| awaited.object.get(t).is_locked());
+    if monitors.is_empty() {
+        return;
+    }
+    let locks_of =
+        |target: &Thread| target.locks_from(0).filter(|&it| holds(target, it)).map(Global::new).collect::<Vec<_>>();
+    let threads = t.platform_threads().into_iter();
+    let held: Vec<_> = threads.filter_map(|thread| Some((thread, vm().threads.with(t, thread, locks_of)?))).collect();
+    // Addresses serve as keys, since no safepoint passes from here on.
+    let owners = held.iter().flat_map(|(thread, locks)| locks.iter().map(|lock| (lock.get(t).raw(), *thread)));
+    let owners: HashMap<_, _> = owners.collect();
+    for awaited in monitors {
+        awaited.owner = owners.get(&awaited.object.get(t).raw()).copied();
+    }
+}
+
+/// The `java.util.concurrent` locks that are held, by the id of their owner.
+fn find_synchronizers(t: &mut Thread) -> HashMap<i64, Vec<Global>> {
+    let mut owned = HashMap::<_, Vec<_>>::new();
+    World::stop(t, "ThreadDump", |world| {
+        world.for_each_object(|object| {
+            if let Some(owner) = owner_of_synchronizer(object) {
+                owned.entry(id_of(owner)).or_default().push(Global::new(object));
+            }
+        });
+    });
+    owned
+}

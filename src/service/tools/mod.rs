@@ -1,0 +1,36 @@
+//! What the JDK's tools talk to: the counters file, the attach socket and the diagnostic commands.
+
+mod attach;
+pub mod commands;
+mod perf_data;
+
+pub use perf_data::update as update_counters;
+use rjvm_logging::log;
+use rjvm_options::Stream;
+use rjvm_runtime::{JavaResult, Thread, vm};
+
+/// Where tools look for a VM, whatever `java.io.tmpdir` says.
+const TEMPORARY: &str = "/tmp";
+
+pub fn start(t: &mut Thread) -> JavaResult<()> {
+    let flags = &vm().options.flags;
+    rjvm_natives::set_quit_handler(on_quit);
+    if flags.use_perf_data && !flags.perf_disable_shared_mem {
+        perf_data::publish().unwrap_or_else(|error| log!(Info, [Perf], "No counters file for jps and jstat: {error}"));
+    }
+    // Without SIGQUIT, a tool cannot ask for the socket.
+    if attach::is_allowed() && (flags.start_attach_listener || flags.reduce_signal_usage) {
+        attach::listen(t)?;
+    }
+    Ok(())
+}
+
+fn on_quit(t: &mut Thread) {
+    if attach::is_requested() {
+        // The dispatcher reports an exception.
+        _ = attach::listen(t);
+    } else {
+        let dump = crate::threads::dump(t, false) + "Heap\n" + &commands::heap_summary();
+        t.blocked(|| Stream::Stdout.print(dump));
+    }
+}
