@@ -83,7 +83,10 @@ fn jps_and_jstat_read_the_counters_until_the_vm_exits() {
     assert_has(&service.tool("jstat -gcutil PID"), &["YGC"]);
     assert_has(&service.tool("jcmd PID VM.version"), &["rjvm"]);
     drop(service);
-    let folders = fs::read_dir("/tmp").unwrap().flatten().filter(|it| it.file_name().as_encoded_bytes().starts_with(b"hsperfdata_"));
+    let folders = fs::read_dir("/tmp")
+        .unwrap()
+        .flatten()
+        .filter(|it| it.file_name().as_encoded_bytes().starts_with(b"hsperfdata_"));
     let mut files = folders.map(|it| it.path().join(pid.to_string())).chain([format!("/tmp/.java_pid{pid}").into()]);
     assert_eq!(files.find(|file| file.exists()), None);
 }

@@ -134,7 +134,8 @@ pub fn pool_bean(t: &mut Thread, pool: Pool) -> JavaResult<Handle> {
     one_bean(t, &POOL_BEANS[pool as usize], |t| {
         let is_heap = pool.generation().is_some();
         // A negative threshold says that there can be none.
-        let [usage, collection] = [pool != Pool::Young, is_heap].map(|is_allowed| Value::Long(if is_allowed { 0 } else { -1 }));
+        let [usage, collection] =
+            [pool != Pool::Young, is_heap].map(|is_allowed| Value::Long(if is_allowed { 0 } else { -1 }));
         let name = t.new_string(pool.name())?;
         NEW_POOL.construct(t, &[name.into(), is_heap.into(), usage, collection])
     })
