@@ -42,12 +42,12 @@ impl<'d> Shift<'d> {
         Self::new(heap, 1, &|_| false)
     }
 
-    /// Lets the mutators have this core for a moment, if they lack one and memory is not short. Returns the time.
+    /// Lets the mutators have this core for a moment, if they lack one. The scheduler would give a worker no larger a
+    /// share, only longer turns. Returns the time.
     pub fn breathe(&self) -> Instant {
         let (heap, now) = (self.access.heap, Instant::now());
         if now - self.slice_start.get() >= SLICE {
-            let spare = heap.config.cpus.saturating_sub(self.workers);
-            if heap.threads.safepoints.running(spare + 1) > spare && !heap.is_pressed() {
+            if !heap.has_cores_for(self.workers) && !heap.supply.is_stalled() {
                 std::thread::sleep(REST);
             }
             self.slice_start.set(Instant::now());
@@ -61,7 +61,31 @@ impl<'d> Shift<'d> {
     }
 }
 
+/// Asks the kernel to give this thread, and those it starts, short turns that begin promptly. Linux 6.12 and later do.
+pub fn ask_for_short_slices() {
+    let size = size_of::<libc::sched_attr>();
+    // SAFETY: the structure is plain integers, and both calls stay within its size.
+    unsafe {
+        let mut attributes: libc::sched_attr = std::mem::zeroed();
+        let is_known = libc::syscall(libc::SYS_sched_getattr, 0, &raw mut attributes, size, 0) == 0;
+        if is_known && attributes.sched_policy == libc::SCHED_OTHER as u32 {
+            attributes.sched_runtime = 2 * SLICE.as_nanos() as u64;
+            libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
+        }
+    }
+}
+
 impl Heap {
+    /// Whether this many of the collector's threads can run without taking a mutator's core.
+    fn has_cores_for(&self, threads: usize) -> bool {
+        self.config.cpus.checked_sub(threads).is_some_and(|left| self.threads.safepoints.running(left + 1) <= left)
+    }
+
+    /// Whether a cycle is using all the cores that the mutators leave.
+    pub(crate) fn is_crew_using_spare_cores(&self) -> bool {
+        self.is_collecting() && !self.has_cores_for(self.crew_size() + 1)
+    }
+
     /// How many workers should run now.
     fn crew_size(&self) -> usize {
         // A stalled mutator has left its core.

@@ -40,7 +40,8 @@ pub struct Director {
     orders: Mutex<Orders>,
     ordered: Condvar,
     full_ended: Condvar,
-    /// These two are written under the lock.
+    /// The flags are written under the lock.
+    is_collecting: AtomicBool,
     is_young_ordered: AtomicBool,
     is_young_running: AtomicBool,
     soft_max: AtomicUsize,
@@ -62,6 +63,7 @@ impl Director {
             orders: Mutex::new(orders),
             ordered: Condvar::new(),
             full_ended: Condvar::new(),
+            is_collecting: AtomicBool::new(false),
             is_young_ordered: AtomicBool::new(false),
             is_young_running: AtomicBool::new(false),
             soft_max: AtomicUsize::new(config.soft_max_size.unwrap_or(config.max_size)),
@@ -146,9 +148,8 @@ impl Heap {
         Usage { used, old: self.generation(Old).used.load(Relaxed), limit }
     }
 
-    /// Whether memory is so short that the cycle matters more than the mutators' share of the cores.
-    pub(super) fn is_pressed(&self) -> bool {
-        self.supply.is_stalled() || self.supply.available() < self.config.max_size / 8
+    pub(super) fn is_collecting(&self) -> bool {
+        self.director.is_collecting.load(Relaxed)
     }
 
     /// How long a mutator waits before it takes a TLAB: the longer, the less is left for the running young cycle.
@@ -196,6 +197,7 @@ impl Heap {
                 idle = now;
                 continue;
             }
+            self.director.is_collecting.store(false, Relaxed);
             match [young_timer, old_timer, proactive].into_iter().flatten().min() {
                 Some(until) => drop(self.director.ordered.wait_until(&mut orders, until)),
                 None => self.director.ordered.wait(&mut orders),
@@ -225,6 +227,7 @@ impl Heap {
 
     pub(super) fn note_cycle_start(&self, generation: Generation) {
         let mut orders = self.director.orders.lock();
+        self.director.is_collecting.store(true, Relaxed);
         if generation == Young {
             orders.young = None;
             self.director.is_young_ordered.store(false, Relaxed);

@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use super::crew::Crew;
+use super::crew::{Crew, ask_for_short_slices};
 use super::director::Order;
 use super::mark::Discovery;
 use super::tenuring::Tenuring;
@@ -92,6 +92,7 @@ pub struct Driver {
 
 impl Driver {
     pub(super) fn run(heap: &'static Heap) {
+        ask_for_short_slices();
         let last = [(); 2].map(|()| heap.created..heap.created);
         let mut driver = Self { heap, crew: Crew::default(), tenuring: Tenuring::new(&heap.config), next_id: 0, last };
         loop {

@@ -19,10 +19,10 @@ const MAX_AHEAD: usize = 64 << 20;
 const WARM: usize = 32 << 20;
 /// Smaller objects are zeroed by their allocator within tens of microseconds.
 const ZERO_AHEAD_FROM: usize = 1 << 20;
-/// How many zeroed runs are kept for large objects.
-const CLEAN_RUNS: usize = 2;
 /// How long the keeper rests after the system refused memory.
 const REFUSAL_REST: Duration = Duration::from_secs(1);
+/// How often it looks for a spare core during a cycle.
+const CROWDED_REST: Duration = Duration::from_millis(2);
 
 /// What the mutators have asked for lately.
 pub(super) struct Demand {
@@ -32,22 +32,25 @@ pub(super) struct Demand {
     since: Instant,
     /// Committed memory above this is idle.
     keep: usize,
-    /// The size of the last large object, and whether the zeroed runs need a look because one came before it.
-    large: usize,
-    wants_clean_runs: bool,
+    /// The largest recent object, fading.
+    largest: usize,
+    /// How much of the memory that large objects take next is being zeroed.
+    to_zero: usize,
 }
 
 impl Demand {
     pub fn new() -> Self {
-        Self { has_keeper: false, peak: 0, since: Instant::now(), keep: usize::MAX, large: 0, wants_clean_runs: false }
+        Self { has_keeper: false, peak: 0, since: Instant::now(), keep: usize::MAX, largest: 0, to_zero: 0 }
     }
 
     pub fn record(&mut self, kind: Kind, size: usize, used: usize) {
         self.peak = self.peak.max(used);
         if kind == Kind::Large && size >= ZERO_AHEAD_FROM {
-            // A growing table doubles, and would never use a run of its last size.
-            self.wants_clean_runs |= size <= self.large;
-            self.large = size;
+            // A growing table doubles, and gives no hint that another such object will come.
+            if size <= self.largest {
+                self.to_zero = 2 * self.largest;
+            }
+            self.largest = size.max(self.largest - self.largest / 128);
         }
     }
 }
@@ -65,11 +68,20 @@ impl Heap {
         (used + ahead).max(if used >= WARM { self.config.min_size } else { 0 }).min(self.config.max_size)
     }
 
-    pub(super) fn wake_keeper(&self) {
-        let mut stock = self.supply.stock.lock();
+    fn has_chores(&self, stock: &Stock) -> bool {
         let committed = stock.map.committed();
         let is_short = committed + REGION <= self.commit_goal(self.supply.used());
-        let has_chores = is_short || committed > self.config.max_size || stock.demand.wants_clean_runs;
+        is_short || committed > self.config.max_size || stock.demand.to_zero != 0
+    }
+
+    /// Taking a mutator's core for a chore is no better than leaving it the chore. But only the keeper holds the limit.
+    fn should_stand_back(&self, stock: &Stock) -> bool {
+        stock.map.committed() <= self.config.max_size && self.is_crew_using_spare_cores()
+    }
+
+    pub(super) fn wake_keeper(&self) {
+        let mut stock = self.supply.stock.lock();
+        let has_chores = self.has_chores(&stock) && !self.should_stand_back(&stock);
         let is_running = std::mem::replace(&mut stock.demand.has_keeper, true);
         drop(stock);
         // Without a keeper, each allocator commits for itself.
@@ -96,6 +108,10 @@ impl Heap {
     fn keep_memory(&'static self) {
         let mut stock = self.supply.stock.lock();
         loop {
+            if self.has_chores(&stock) && self.should_stand_back(&stock) {
+                MutexGuard::unlocked(&mut stock, || std::thread::sleep(CROWDED_REST));
+                continue;
+            }
             if let Some(chore) = self.next_chore(&mut stock) {
                 if !self.perform(&mut stock, chore) {
                     MutexGuard::unlocked(&mut stock, || std::thread::sleep(REFUSAL_REST));
@@ -124,29 +140,15 @@ impl Heap {
         {
             return Some(Chore::Uncommit(stock.map.take(surplus).range));
         }
-        if stock.demand.wants_clean_runs {
-            match self.next_run_to_zero(stock) {
-                Some(run) => return Some(Chore::Prepare(run)),
-                None => stock.demand.wants_clean_runs = false,
+        let wanted = stock.demand.to_zero;
+        if wanted != 0 {
+            if let Some(part) = stock.map.find_dirt(wanted).or_else(|| stock.map.find_dirt(wanted / 2)) {
+                return Some(Chore::Prepare(stock.map.take(part)));
             }
+            stock.demand.to_zero = 0;
         }
         let region = (committed + REGION <= goal).then(|| stock.map.find_uncommitted_region())??;
         Some(Chore::Prepare(stock.map.take(region)))
-    }
-
-    /// Takes a run for a large object, unless enough are zero already or memory is scarce.
-    fn next_run_to_zero(&self, stock: &mut Stock) -> Option<Extent> {
-        let (map, size) = (&mut stock.map, stock.demand.large);
-        if self.supply.available() < (CLEAN_RUNS + 1) * size {
-            return None;
-        }
-        let take_clean = || map.find_clean_run(size).map(|run| map.take(run).range);
-        let clean: Vec<_> = std::iter::from_fn(take_clean).take(CLEAN_RUNS).collect();
-        let next = (clean.len() < CLEAN_RUNS).then(|| map.find_run(size)).flatten().map(|run| map.take(run));
-        clean.iter().for_each(|run| map.release(run, true));
-        // Memory at the limit would only be taken away again.
-        stock.demand.wants_clean_runs = map.committed() <= self.config.max_size;
-        next
     }
 
     /// False if the system refused memory.

@@ -73,14 +73,16 @@ impl Map {
         (size < REGION)
             .then(|| first_run(gaps, size))
             .flatten()
-            .or_else(|| self.find_clean_run(size))
+            .or_else(|| self.highest_run(size, Region::clean))
             .or_else(|| self.highest_run(size, Region::ready))
             .or_else(|| first_run(self.all().map(|region| !region.taken), size))
     }
 
-    /// A free run that is committed and zero.
-    pub fn find_clean_run(&self, size: usize) -> Option<Range<usize>> {
-        self.highest_run(size, Region::clean)
+    /// The next part to zero in the `size` bytes that large objects will take next. It lies within one region.
+    pub fn find_dirt(&self, size: usize) -> Option<Range<usize>> {
+        let run = self.highest_run(size, Region::ready)?;
+        let indices = (run.start / REGION..run.end.div_ceil(REGION)).rev();
+        indices.flat_map(|index| runs(index, self.regions[index].ready() & self.regions[index].dirty)).next()
     }
 
     /// Free committed memory to give back: a whole region, or else, if `split`, part of one.
@@ -196,6 +198,19 @@ mod tests {
         let second = take_run(&mut map, 40);
         assert_eq!(second.dirty, [first.range]);
         assert_eq!(second.uncommitted.len(), 1);
+    }
+
+    #[test]
+    fn large_objects_get_what_was_zeroed_for_them() {
+        let mut map = Map::new(8 * REGION);
+        let all = take_run(&mut map, 8 * 32).range;
+        map.release(&all, false);
+        while let Some(part) = map.find_dirt(3 * REGION) {
+            map.release(&part, true);
+        }
+        assert_eq!(map.find_region(), Some(0..REGION));
+        assert!(take_run(&mut map, 3 * 32).dirty.is_empty());
+        assert!(!take_run(&mut map, 32).dirty.is_empty());
     }
 
     #[test]

@@ -163,6 +163,35 @@ fn a_full_heap_is_compacted_in_place() {
     assert_eq!(thread.list_ids(0), (0..count).rev().filter(|id| id % 2 == 0).collect::<Vec<_>>());
 }
 
+/// Kills the old object in root 1 while it has a young child. Its slot must leave the remembered set with it.
+fn assert_a_dead_holder_is_forgotten(mut thread: Box<Thread>) {
+    let child = thread.make_child(1, 0, node(3));
+    thread.forget([1]);
+    thread.major();
+    assert!(!child.is_cleared());
+    thread.young();
+    assert!(child.is_cleared());
+}
+
+#[test]
+fn compaction_in_place_clears_the_remembered_set() {
+    let mut thread = Toy::start(checked(32 * MB)).attach();
+    (0..2).for_each(|root| thread.make(root, node(1)));
+    thread.full();
+    thread.make(2, node(2).with_filler(28 * MB - 1024));
+    // The child's page fills the heap. The collector is held, or that would start a cycle.
+    thread.full();
+    thread.young_to("Young Generation ");
+    assert_a_dead_holder_is_forgotten(thread);
+}
+
+#[test]
+fn sweeping_clears_the_remembered_set() {
+    let mut thread = thread_with_tenuring(14);
+    (0..2).for_each(|root| _ = thread.try_make_immovable(root, node(1)).unwrap());
+    assert_a_dead_holder_is_forgotten(thread);
+}
+
 #[test]
 fn a_pin_holds_an_object_in_place_and_holds_up_no_cycle() {
     let mut thread = thread_with_tenuring(14);
