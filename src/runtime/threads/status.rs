@@ -53,11 +53,6 @@ impl ThreadStatus {
 }
 
 impl Thread {
-    /// The carrier's [`ThreadStatus`].
-    pub fn status(&self) -> i32 {
-        self.carrier().get_ref(&HOLDER).map_or(ThreadStatus::New as i32, |holder| holder.get(&STATUS))
-    }
-
     pub fn blocker(&self) -> Option<Blocker> {
         self.blocker.get()
     }

@@ -79,7 +79,10 @@ pub const BUILTINS: BuiltinTable = builtins! {
         "getUsage0" => |t, arguments| pool_figure(t, arguments, |pool| Some(pool.usage())),
         "getPeakUsage0" => |t, arguments| pool_figure(t, arguments, |pool| Some(pool.peak())),
         "getCollectionUsage0" => |t, arguments| pool_figure(t, arguments, Pool::usage_after_collection),
-        "resetPeakUsage0" => |t, arguments| Ok(this_pool(t, arguments).reset_peak().into()),
+        "resetPeakUsage0" => |t, arguments| {
+            this_pool(t, arguments).reset_peak();
+            Ok(Value::Void)
+        },
         "getMemoryManagers0" => |t, arguments| {
             let pool = this_pool(t, arguments);
             manager_beans(t, |manager| manager.pools.contains(&pool))

@@ -42,7 +42,10 @@ pub const BUILTINS: BuiltinTable = builtins! {
         "setThreadAllocatedMemoryEnabled0" => |_, arguments| switch(&ALLOCATED_MEMORY, arguments),
         "setThreadContentionMonitoringEnabled0" => |_, arguments| switch(&CONTENTION_MONITORING, arguments),
         "resetContentionTimes0" => reset_contention_times,
-        "resetPeakThreadCount0" => |_, _| Ok(vm().threads.reset_peak().into()),
+        "resetPeakThreadCount0" => |_, _| {
+            vm().threads.reset_peak();
+            Ok(Value::Void)
+        },
         "findMonitorDeadlockedThreads0" => |t, _| deadlocked(t, true),
         "findDeadlockedThreads0" => |t, _| deadlocked(t, false),
     }
@@ -133,25 +136,26 @@ fn depth(arguments: Arguments, slot: usize) -> usize {
 }
 
 fn fill_infos(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
-    let infos = infos(t, arguments, Detail { depth: depth(arguments, 1), monitors: false, synchronizers: false })?;
+    let infos = infos(t, arguments, Detail { depth: depth(arguments, 1), synchronizers: false }, false)?;
     t.array_copy(Some(infos), 0, arguments.handle(2), 0, infos.get(t).length() as i32).map(Into::into)
 }
 
 fn dump_threads(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
-    let detail =
-        Detail { depth: depth(arguments, 3), monitors: arguments.boolean(1), synchronizers: arguments.boolean(2) };
-    infos(t, arguments, detail).map(Into::into)
+    let detail = Detail { depth: depth(arguments, 3), synchronizers: arguments.boolean(2) };
+    infos(t, arguments, detail, arguments.boolean(1)).map(Into::into)
 }
 
 /// A `ThreadInfo[]`, with null for a thread that is not alive.
-fn infos(t: &mut Thread, arguments: Arguments, detail: Detail) -> JavaResult<Handle> {
+fn infos(t: &mut Thread, arguments: Arguments, detail: Detail, with_monitors: bool) -> JavaResult<Handle> {
     let threads = threads_in_first_argument(t, arguments);
     let snapshots = Snapshot::of_each(t, &threads, detail);
     let class = INFO_CLASS.load(t)?;
-    t.new_array_from(class, &snapshots, |t, snapshot| snapshot.as_ref().map(|it| new_info(t, it, detail)).transpose())
+    t.new_array_from(class, &snapshots, |t, snapshot| {
+        snapshot.as_ref().map(|it| new_info(t, it, with_monitors)).transpose()
+    })
 }
 
-fn new_info(t: &mut Thread, snapshot: &Snapshot, detail: Detail) -> JavaResult<Handle> {
+fn new_info(t: &mut Thread, snapshot: &Snapshot, with_monitors: bool) -> JavaResult<Handle> {
     let (now, base) =
         (snapshot.counts, BASELINES.lock().get(&id_of(snapshot.thread.get(t))).copied().unwrap_or_default());
     let is_timed = CONTENTION_MONITORING.load(Ordering::Relaxed);
@@ -160,8 +164,7 @@ fn new_info(t: &mut Thread, snapshot: &Snapshot, detail: Detail) -> JavaResult<H
     let objects =
         |t: &mut Thread, objects: Vec<&Global>| make::array(t, &known::OBJECT, &objects, |_, it| Ok(it.handle()));
 
-    let is_shown = |frame: Option<usize>| detail.monitors && frame.is_none_or(|frame| frame < snapshot.frames.len());
-    let monitors = snapshot.monitors.iter().filter(|monitor| is_shown(monitor.frame));
+    let monitors = snapshot.stack.locks.iter().filter(|_| with_monitors);
     let (monitors, depths): (Vec<_>, Vec<_>) =
         monitors.map(|it| (&it.object, it.frame.map_or(-1, |at| at as i32))).unzip();
     let arguments = [
@@ -173,7 +176,7 @@ fn new_info(t: &mut Thread, snapshot: &Snapshot, detail: Detail) -> JavaResult<H
         time(now.blocked_time, base.blocked_time),
         Value::Long(now.waited as i64),
         time(now.waited_time, base.waited_time),
-        rjvm_natives::stack_trace_elements(t, &snapshot.frames)?.into(),
+        rjvm_natives::stack_trace_elements(t, &snapshot.stack.frames)?.into(),
         objects(t, monitors)?.into(),
         t.new_array_of(&depths)?.into(),
         objects(t, snapshot.synchronizers.iter().collect())?.into(),

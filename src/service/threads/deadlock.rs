@@ -23,7 +23,7 @@ pub fn find_deadlocks(t: &mut Thread, monitors_only: bool) -> Vec<Vec<Snapshot>>
 
     let confirm = |cycle: Vec<usize>| {
         let threads: Vec<_> = cycle.iter().map(|&index| Some(first[index].thread)).collect();
-        let second = Snapshot::of_each(t, &threads, Detail { depth: usize::MAX, monitors: true, synchronizers: false });
+        let second = Snapshot::of_each(t, &threads, Detail { depth: usize::MAX, synchronizers: false });
         let state = |it: &Snapshot| (owner(t, it), it.counts.blocked, it.counts.waited);
         cycle.iter().zip(second).map(|(&index, again)| again.filter(|it| state(it) == state(&first[index]))).collect()
     };

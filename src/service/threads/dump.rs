@@ -26,7 +26,7 @@ const STATES: &[(ThreadStatus, &str, &str)] = &[
 ];
 
 pub fn dump(t: &mut Thread, synchronizers: bool) -> String {
-    let detail = Detail { depth: rjvm_runtime::execution::backtrace::depth_limit(), monitors: true, synchronizers };
+    let detail = Detail { depth: rjvm_runtime::execution::backtrace::depth_limit(), synchronizers };
     let (snapshots, deadlocks) = (Snapshot::of_all(t, detail), find_deadlocks(t, false));
     let mut dump = Dump { t, text: String::new() };
     _ = dump.write(&snapshots, &deadlocks, synchronizers);
@@ -98,8 +98,8 @@ impl Dump<'_> {
     }
 
     fn stack(&mut self, snapshot: &Snapshot) -> fmt::Result {
-        let mut monitors = snapshot.monitors.iter().peekable();
-        for (index, &frame) in snapshot.frames.iter().enumerate() {
+        let mut monitors = snapshot.stack.locks.iter().peekable();
+        for (index, &frame) in snapshot.stack.frames.iter().enumerate() {
             writeln!(self.text, "\tat {}", describe_frame(frame))?;
             if let Some(Awaited { object, how, .. }) = snapshot.awaited.as_ref().filter(|_| index == 0) {
                 let verb = match how {

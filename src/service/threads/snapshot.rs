@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use rjvm_runtime::execution::backtrace::Location;
+use rjvm_runtime::execution::snapshot::{Selection, Snapshot as Stack, StoppedAt};
 use rjvm_runtime::{Blocker, Global, Handle, KnownClass, KnownField, Obj, Ref, Thread, ThreadStatus, WaitCounts, vm};
 
 use super::{Clock, id_of};
@@ -19,7 +19,6 @@ static PARK_BLOCKER: KnownField<Ref> = KnownField::new("java/lang/Thread", "park
 pub struct Detail {
     /// The most frames.
     pub depth: usize,
-    pub monitors: bool,
     pub synchronizers: bool,
 }
 
@@ -31,20 +30,10 @@ pub struct Snapshot {
     pub is_in_native: bool,
     pub counts: WaitCounts,
     pub cpu_time: Duration,
-    /// The youngest first.
-    pub frames: Vec<Location>,
-    /// The latest first.
-    pub monitors: Vec<HeldMonitor>,
+    /// Without the monitor that the thread waits on.
+    pub stack: Stack,
     pub synchronizers: Vec<Global>,
     pub awaited: Option<Awaited>,
-    /// Keeps the classes of the frames loaded.
-    _mirrors: Vec<Global>,
-}
-
-pub struct HeldMonitor {
-    pub object: Global,
-    /// The frame that locked it. `None` if native code did.
-    pub frame: Option<usize>,
 }
 
 /// What a thread is stopped at.
@@ -64,8 +53,9 @@ pub enum Waiting {
 impl Snapshot {
     /// Takes a snapshot of each thread that is alive.
     pub fn of_each(t: &mut Thread, threads: &[Option<Handle>], detail: Detail) -> Vec<Option<Snapshot>> {
-        let take =
-            |t: &mut Thread, thread| vm().threads.with(t, thread, |target| Snapshot::take(target, thread, detail));
+        let take = |t: &mut Thread, thread| {
+            vm().threads.with(t, thread, |target| Snapshot::take(target, thread, detail.depth))
+        };
         let mut snapshots: Vec<_> = threads.iter().map(|&thread| take(t, thread?)).collect();
         find_owners(t, snapshots.iter_mut().flatten().filter_map(|it| it.awaited.as_mut()).collect());
         if detail.synchronizers {
@@ -83,11 +73,10 @@ impl Snapshot {
         Snapshot::of_each(t, &threads, detail).into_iter().flatten().collect()
     }
 
-    fn take(target: &Thread, thread: Handle, detail: Detail) -> Snapshot {
-        let status = target.status();
-        let frames = target.java_frames().filter(|frame| !frame.method.is_hidden()).take(detail.depth);
-        let frames: Vec<Location> = frames.map(Into::into).collect();
-        let unloadable = frames.iter().map(|frame| frame.method.class()).filter(|class| !class.is_permanent());
+    fn take(target: &Thread, thread: Handle, depth: usize) -> Snapshot {
+        let status = ThreadStatus::code_of(target.carrier());
+        let mut stack = Stack::of_carrier(target, Selection { max_depth: depth, with_hidden: false });
+        stack.locks.retain(|lock| holds(target, lock.object.get(target)));
         let is_at_native_method = || target.java_frames().next().is_some_and(|frame| frame.method.is_native());
         Snapshot {
             thread,
@@ -98,52 +87,29 @@ impl Snapshot {
                 && is_at_native_method(),
             counts: target.wait_counts(),
             cpu_time: Clock::Total.read(target),
-            monitors: if detail.monitors { held_monitors(target) } else { Vec::new() },
             synchronizers: Vec::new(),
-            awaited: awaited(target, status).map(|(object, how)| Awaited {
-                object: Global::new(object),
-                how,
-                owner: None,
-            }),
-            _mirrors: unloadable.map(|class| Global::new(class.mirror(target))).collect(),
-            frames,
+            awaited: awaited(target, status, stack.stopped_at.take()),
+            stack,
         }
     }
 }
 
-fn awaited(target: &Thread, status: i32) -> Option<(Obj<'_>, Waiting)> {
+fn awaited(target: &Thread, status: i32, monitor: Option<StoppedAt>) -> Option<Awaited> {
     let is = |wanted: ThreadStatus| status == wanted as i32;
-    match target.blocker() {
-        _ if is(ThreadStatus::Runnable) => None,
-        Some(Blocker::Entering(object) | Blocker::Waiting(object)) => Some((
-            object.get(target),
-            if is(ThreadStatus::Blocked) { Waiting::ToLock } else { Waiting::ForNotification },
-        )),
+    let (object, how) = match monitor {
+        Some(monitor) if is(ThreadStatus::Blocked) => (monitor.object, Waiting::ToLock),
+        Some(monitor) if !is(ThreadStatus::Runnable) => (monitor.object, Waiting::ForNotification),
         None if is(ThreadStatus::Parked) || is(ThreadStatus::TimedParked) => {
-            Some((target.carrier().get_ref(&PARK_BLOCKER)?, Waiting::Parked))
+            (Global::new(target.carrier().get_ref(&PARK_BLOCKER)?), Waiting::Parked)
         }
-        None => None,
-    }
+        _ => return None,
+    };
+    Some(Awaited { object, how, owner: None })
 }
 
 /// Whether a thread really holds an object of its lock stack: `Object.wait` lets go of one, but leaves it there.
 fn holds(target: &Thread, object: Obj<'_>) -> bool {
     !matches!(target.blocker(), Some(Blocker::Waiting(released)) if released.get(target) == object)
-}
-
-/// A frame's locks are those between the depth at which it began and that at which the next younger one did.
-fn held_monitors(target: &Thread) -> Vec<HeldMonitor> {
-    let mut locks: Vec<_> = target.locks_from(0).collect();
-    let mut held = Vec::new();
-    let mut index = 0;
-    for frame in target.java_frames() {
-        let own = locks.split_off(frame.frame.lock_depth().map_or(locks.len(), |depth| depth.min(locks.len())));
-        held.extend(own.into_iter().rev().map(|object| (object, Some(index))));
-        index += usize::from(!frame.method.is_hidden());
-    }
-    held.extend(locks.into_iter().rev().map(|object| (object, None)));
-    held.retain(|&(object, _)| holds(target, object));
-    held.into_iter().map(|(object, frame)| HeldMonitor { object: Global::new(object), frame }).collect()
 }
 
 fn owner_of_synchronizer(object: Obj<'_>) -> Option<Obj<'_>> {
