@@ -39,6 +39,8 @@ pub enum Reason {
 pub enum Resume {
     /// By running the instruction.
     Execute,
+    /// The same, once it has the last of its locks.
+    Locked,
     /// By taking the result of the instruction's call.
     AfterCall,
     /// By throwing what is on top of the stack, from the instruction.
@@ -196,6 +198,14 @@ impl<'a> Site<'a> {
             Place::Frame(words) => -8 * words as isize,
             Place::Register(_) => unreachable!("registers are saved to the frame at a safepoint"),
         })
+    }
+
+    /// How many entries of the lock stack are a scope's.
+    pub fn lock_count(self, scope: &Scope) -> usize {
+        let locks =
+            &self.tables.sources[scope.sources.end as usize - usize::from(scope.locks)..scope.sources.end as usize];
+        locks.iter().filter(|lock| !matches!(lock, Source::Virtual(_))).count()
+            - usize::from(scope.resume == Resume::Locked)
     }
 
     /// The offset of the code that takes an exception, in the result register.

@@ -19,7 +19,7 @@ pub mod vm;
 use rjvm_classfile::{Bci, Kind};
 
 use crate::code::Compiled;
-pub use crate::emit::{Linkage, disarm_patch_point, saved_register, trap_stub};
+pub use crate::emit::{Linkage, PATCHED_OPCODE, saved_register, trap_stub};
 use crate::ir::{Graph, Shape};
 use crate::vm::{MethodRef, Vm};
 
@@ -31,7 +31,7 @@ const MOST_ATTEMPTS: usize = 8;
 pub enum Start {
     Call,
     /// At a loop's header, in place of a running frame whose operand stack is empty. The frame's locals, then
-    /// the objects that it has locked, are in the thread's overflow arguments.
+    /// the objects that it has locked, are in the thread's overflow arguments, after the first eight.
     Loop {
         bci: Bci,
         kinds: Vec<Option<Kind>>,
@@ -60,6 +60,12 @@ pub enum Refusal {
     Premature,
     /// The same of an inlined method.
     Callee(MethodRef),
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(if let Refusal::Unsuitable(why) = self { why } else { "something that it needs is not ready" })
+    }
 }
 
 impl Refusal {

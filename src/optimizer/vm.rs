@@ -130,8 +130,6 @@ pub enum Constancy {
     Final,
     /// Keeps the value that initialization gave it.
     Trusted,
-    /// Keeps its first value other than the default, as do the elements of its arrays.
-    Stable,
     /// Must be read afresh each time.
     Watched,
 }
@@ -141,6 +139,8 @@ pub struct FieldInfo<'a> {
     pub descriptor: &'a [u8],
     pub holder: ClassRef,
     pub constancy: Constancy,
+    /// Whether it keeps its first value other than the default, as do the elements of its arrays.
+    pub is_stable: bool,
 }
 
 pub trait Vm {

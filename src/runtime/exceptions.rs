@@ -138,7 +138,8 @@ impl Thread {
         let Some(spare) = SPARE_ERRORS[cause as usize].get() else {
             crate::boot::fail(format_args!("java.lang.OutOfMemoryError: {}", cause.message()))
         };
-        if std::mem::replace(&mut self.is_exhausted, true) {
+        // The optimizer's thread runs no Java code.
+        if self.try_java_thread().is_none() || std::mem::replace(&mut self.is_exhausted, true) {
             return self.throw_object(spare.handle());
         }
         vm().out_of_memory(self, cause);

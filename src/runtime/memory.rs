@@ -120,6 +120,7 @@ impl Binding for JavaBinding {
     }
 
     fn unlink_dead(&self) {
+        vm().execution.optimizer.unlink_dead();
         let (dead, loaders) = (vm().classes.unlink_dead(), vm().loaders.remove_dead());
         if !dead.is_empty() || !loaders.is_empty() {
             vm().constraints.purge(|class: &Class| !vm().heap.is_live(class.immovable_mirror()));
@@ -129,6 +130,7 @@ impl Binding for JavaBinding {
     }
 
     fn purge_dead(&self) {
+        vm().execution.optimizer.purge_dead();
         vm().classes.purge_dead();
         self.dead_loaders.lock().clear();
     }

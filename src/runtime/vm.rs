@@ -127,6 +127,7 @@ impl Vm {
     /// `System.gc()`.
     pub fn collect(&self, t: &mut Thread) {
         if !self.options.flags.disable_explicit_gc {
+            self.execution.optimizer.release_strangers(t);
             self.heap.collect(Some(&mut t.mutator), Cause::SYSTEM_GC);
         }
     }

@@ -111,7 +111,7 @@ impl Builder<'_> {
     /// Locks an object. The method goes on at `next`.
     pub(super) fn lock(&mut self, object: Value, next: Bci) -> Value {
         self.scope_mut().frame.locks.push(object);
-        let state = self.capture(next, self.scope().frame.top, Resume::Execute);
+        let state = self.capture(next, self.scope().frame.top, Resume::Locked);
         self.editor.add(Node::new(Op::MonitorEnter, None, &[object]).at(state));
         Value::NONE
     }

@@ -81,7 +81,7 @@ impl<'a> Builder<'a> {
             _ => unreachable!("the instruction names a field"),
         };
         access.ordered = ordered;
-        if field.constancy == Constancy::Stable {
+        if field.is_stable {
             access.stable_levels = (descriptor::dimensions(field.descriptor) as u8).saturating_add(1);
         }
         Ok((access, field))
@@ -96,7 +96,9 @@ impl<'a> Builder<'a> {
 
     pub(super) fn get_field(&mut self) -> Parsed<Value> {
         let (access, field) = self.field()?;
-        if let (Memory::Static(address), Constancy::Trusted | Constancy::Stable) = (access.memory, field.constancy) {
+        if let Memory::Static(address) = access.memory
+            && (field.is_stable || field.constancy == Constancy::Trusted)
+        {
             let constant = self.vm.read_fixed(address, access.element);
             if field.constancy == Constancy::Trusted || constant != Constant::Bits(0) {
                 return Ok(self.editor.constant(constant, access.element, access.stable_levels.saturating_sub(1)));
@@ -111,7 +113,8 @@ impl<'a> Builder<'a> {
         let (access, field) = self.field()?;
         let value = self.pop();
         let base = self.field_base(access)?;
-        self.scope_mut().wrote_final |= !matches!(field.constancy, Constancy::Variable | Constancy::Watched);
+        self.scope_mut().wrote_final |=
+            field.is_stable || matches!(field.constancy, Constancy::Final | Constancy::Trusted);
         let value = self.editor.narrow(value, access.element);
         self.store(access, &[base], value);
         Ok(Value::NONE)

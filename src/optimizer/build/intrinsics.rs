@@ -7,7 +7,7 @@ use std::mem::offset_of;
 
 use rjvm_classfile::bytecode::Condition;
 use rjvm_classfile::{BasicType, Kind, VmAnnotations, descriptor};
-use rjvm_compiler::abi::{ClassFlags, LeafEffect, LibraryLeaf, ThreadPrefix, object};
+use rjvm_compiler::abi::{ClassFlags, ClassHeader, LeafEffect, LibraryLeaf, ThreadPrefix, object};
 use rjvm_compiler::masm::Feature;
 
 use super::heap::element_access;
@@ -111,6 +111,7 @@ impl Builder<'_> {
                 let distance = self.editor.unary(Unary::Negate, Kind::Int, distance);
                 Some(self.editor.binary(Binary::RotateLeft, value, distance))
             }
+            (b"Object", b"<init>", &[object]) => Some(self.finish_construction(method, info, object)?),
             (b"Object", b"getClass", &[object]) => {
                 let class = self.editor.class_of(object);
                 Some(self.editor.mirror(class))
@@ -151,7 +152,12 @@ impl Builder<'_> {
             }
             (b"invoke/CallSite", b"getTargetVolatile", &[site])
             | (b"invoke/MutableCallSite", b"getTarget", &[site]) => {
-                let target = self.editor.graph.as_object(site).and_then(|site| self.vm.call_site_target(site));
+                let target = self
+                    .editor
+                    .graph
+                    .as_object(site)
+                    .filter(|_| self.request.speculates)
+                    .and_then(|site| self.vm.call_site_target(site));
                 target.map(|target| self.object(target))
             }
             (b"jdk/internal/reflect/Reflection", b"getCallerClass", _) => self.caller_class(),
@@ -215,6 +221,31 @@ impl Builder<'_> {
         let is_plain = sensitive.info.annotations.contains(VmAnnotations::CALLER_SENSITIVE) && !is_plumbing;
         let class = caller.info.class;
         is_plain.then(|| self.object(self.vm.mirror(class)))
+    }
+
+    /// `Object.<init>` has work to do only for an object with a finalizer.
+    fn finish_construction(&mut self, method: MethodRef, info: &MethodInfo<'_>, object: Value) -> Parsed<Value> {
+        let flags = match self.editor.type_of(object).exact_class() {
+            Some(class) => self.editor.graph.int(class.flags.bits().into()),
+            None => {
+                let class = self.editor.class_of(object);
+                self.editor.load(
+                    Access::new(BasicType::Char, Memory::Immutable, offset_of!(ClassHeader, flags) as i32),
+                    &[class],
+                )
+            }
+        };
+        let is_ordinary =
+            Question::of(Check::Disjoint, &[flags, self.editor.graph.int(ClassFlags::SLOW_ALLOCATION.bits().into())]);
+        if self.may_guess(Reason::Receiver) {
+            return self.guard(is_ordinary, Reason::Receiver).map(|()| Value::NONE);
+        }
+        self.choose(
+            is_ordinary,
+            0.99,
+            |_| Ok(Value::NONE),
+            |builder| builder.emit_call(Callee::Direct(method), info, &[object]),
+        )
     }
 
     fn identity_hash(&mut self, method: MethodRef, info: &MethodInfo<'_>, object: Value) -> Parsed<Option<Value>> {

@@ -180,11 +180,19 @@ impl<'a> Builder<'a> {
         for (slot, kind) in
             kinds.iter().enumerate().filter_map(|(slot, kind)| Some((slot, kind.filter(|_| live.contains(slot))?)))
         {
-            let word = self.raw_word(Op::LoadThread(transfer_word(slot)), kind == Kind::Reference, Type::default());
+            let word = self.raw_word(
+                Op::LoadThread(transfer_word(REGISTER_ARGUMENTS + slot)),
+                kind == Kind::Reference,
+                Type::default(),
+            );
             self.scope_mut().frame.slots[slot] = self.editor.unary(Unary::Reinterpret, kind, word);
         }
         for lock in 0..locks {
-            let object = self.raw_word(Op::LoadThread(transfer_word(kinds.len() + lock)), true, Type::NON_NULL);
+            let object = self.raw_word(
+                Op::LoadThread(transfer_word(REGISTER_ARGUMENTS + kinds.len() + lock)),
+                true,
+                Type::NON_NULL,
+            );
             self.scope_mut().frame.locks.push(object);
         }
     }

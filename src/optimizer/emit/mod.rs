@@ -35,7 +35,7 @@ use self::calls::SlowPath;
 pub use self::needs::MACHINE;
 use self::needs::{FIRST_FLOAT, is_floating};
 use self::tables::TableWriter;
-pub use self::target::{PATCH_POINT_SIZE, disarm_patch_point, vector};
+pub use self::target::{PATCH_POINT_SIZE, PATCHED_OPCODE, vector};
 #[cfg(target_arch = "x86_64")]
 use self::x86_64 as target;
 use crate::allocate::{Allocation, Location, Move, Placed, Register, Step};

@@ -54,7 +54,9 @@ impl Editor<'_> {
     fn constant_load(&mut self, access: Access, node: &Node) -> Option<Value> {
         let (element, base) = (access.element, self.graph[node.inputs[0]].op);
         let (constant, levels) = match (base, access.memory) {
-            (Op::Object(object, _), Memory::FinalField(offset)) => (self.vm.read_field(object, offset, element)?, 0),
+            (Op::Object(object, _), Memory::FinalField(offset)) => {
+                (self.vm.read_field(object, offset, element)?, access.stable_levels)
+            }
             (Op::Object(object, _), Memory::Field(offset)) if access.stable_levels > 0 => {
                 (self.vm.read_field(object, offset, element)?, access.stable_levels)
             }

@@ -51,11 +51,23 @@ super::flags! {
     "VerifyHeap" => verify_heap: bool = false;
 
     /// The highest tier: 0 is the interpreter, 1 to 3 the baseline compiler, 4 the optimizer.
-    "TieredStopAtLevel" => tiered_stop_at_level: u32 = 4, valid 0..=4;
+    "TieredStopAtLevel" => tiered_stop_at_level: u32 = 3, valid 0..=4;
     /// The calls that a method is interpreted for, before the baseline compiler takes it.
     "Tier3InvocationThreshold" => baseline_call_threshold: i32 = 100, valid 0..;
     /// Likewise, the iterations of its loops.
     "Tier3BackEdgeThreshold" => baseline_loop_threshold: i32 = 1000, valid 0..;
+    /// The calls that a method is profiled for, before the optimizer takes it.
+    "Tier4InvocationThreshold" => optimizer_call_threshold: i32 = 2000, valid 0..;
+    /// Likewise, the iterations of its loops.
+    "Tier4BackEdgeThreshold" => optimizer_loop_threshold: i32 = 20000, valid 0..;
+    /// Let a thread run on while the optimizer compiles its method.
+    "BackgroundCompilation" => background_compilation: bool = true;
+    /// Make optimized code deoptimize now and then, for no reason. Slow; meant for tests.
+    "DeoptimizeALot" => deoptimize_a_lot: bool = false;
+    /// Check the optimizer's graph after each pass, and its register allocation. Slow; meant for tests.
+    "VerifyOptimizer" => verify_optimizer: bool = false;
+    /// Print the optimizer's graph after each pass, for each method whose signature contains this text.
+    "PrintOptimizerGraphs" => print_optimizer_graphs: OsString = OsString::new();
     /// The limit on generated code, in bytes.
     "ReservedCodeCacheSize" => reserved_code_cache_size: usize = 240 << 20, valid 2097152..=2147483648;
     /// Name generated code in `/tmp/perf-PID.map`, for Linux's `perf`.

@@ -124,6 +124,7 @@ impl Classes {
             Some(address)
         };
         let address = try_allocate().or_else(|| {
+            vm().execution.optimizer.release_strangers(t);
             vm().heap.collect(Some(&mut t.mutator), Cause::METADATA);
             try_allocate()
         });
@@ -185,8 +186,9 @@ impl Classes {
 
 impl Candidate {
     /// Adds the class to its supertypes' lists, and gives up the compiled code that counted on its absence.
-    pub fn join_hierarchy(&self, _t: &mut Thread) {
+    pub fn join_hierarchy(&self, t: &mut Thread) {
         direct_supertypes(self.class).for_each(|supertype| supertype.lazy.subtypes.lock().push(self.class));
+        vm().execution.optimizer.class_defined(t, self.class);
     }
 
     /// From here on a permanent class is a root. Any other needs something to keep its mirror alive.

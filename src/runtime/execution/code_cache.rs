@@ -19,6 +19,7 @@ use parking_lot::Mutex;
 use rjvm_compiler::abi::{MachineCode, SideTable};
 
 use super::free_ranges::FreeRanges;
+use super::optimized::Optimized;
 
 /// The unit of allocation. Raising it shrinks the table and wastes more after each method.
 const GRANULE: usize = 128;
@@ -28,6 +29,7 @@ pub enum CodeKind {
     /// Code that has no frame of its own, or one that [`Stubs`](rjvm_compiler::abi::Stubs) describes.
     Stub,
     Baseline(SideTable),
+    Optimized(Box<Optimized>),
 }
 
 /// One piece of code in the cache.
@@ -81,6 +83,11 @@ impl CodeCache {
         let mut bytes = vec![0; code.size()];
         code.copy_to(&mut bytes, start);
         self.file.write_all_at(&bytes, offset as u64).ok().map(|()| installed)
+    }
+
+    /// Changes one byte of installed code.
+    pub fn patch(&self, address: usize, byte: u8) {
+        self.file.write_all_at(&[byte], (address - self.base()) as u64).expect("the page is in memory already");
     }
 
     /// The code that `pc` is in, or is the last return address of.

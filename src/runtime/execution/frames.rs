@@ -12,6 +12,7 @@ use rjvm_compiler::abi::frame::{self as layout, Position, Record};
 use rjvm_compiler::abi::{MethodHeader, SideTable};
 
 use super::code_cache::CodeKind;
+use super::optimized::Optimized;
 use super::prepare::Prepared;
 use super::stubs;
 use crate::{Class, Method, Thread, vm};
@@ -21,6 +22,8 @@ pub enum FrameKind {
     Interpreted,
     /// With the code's table and its start.
     Baseline(&'static SideTable, usize),
+    /// With the code and its start.
+    Optimized(&'static Optimized, usize),
     /// The frame of a native method, or of a builtin.
     Native,
     /// Where Rust called Java. It belongs to no method.
@@ -59,6 +62,7 @@ impl Frame {
             // SAFETY: code stays installed while a frame returns into it.
             match unsafe { vm().execution.code.find(pc) }.map(|blob| (&blob.kind, blob.addresses.start)) {
                 Some((CodeKind::Baseline(table), start)) => FrameKind::Baseline(table, start),
+                Some((CodeKind::Optimized(code), start)) => FrameKind::Optimized(code, start),
                 Some((CodeKind::Stub, _)) | None => panic!("the frame at {pointer:#x} has a bad pc, {pc:#x}"),
             }
         };
@@ -90,6 +94,9 @@ impl Frame {
     #[inline]
     pub fn method(&self) -> &'static Method {
         debug_assert!(!matches!(self.kind, FrameKind::Upcall));
+        if let FrameKind::Optimized(code, _) = self.kind {
+            return code.method();
+        }
         // SAFETY: every other kind of frame holds its method there, and keeps its class loaded.
         unsafe { Method::from_header(self.word(layout::METHOD) as *const MethodHeader) }
     }
@@ -107,7 +114,7 @@ impl Frame {
             // SAFETY: this is an interpreter frame of that method.
             FrameKind::Interpreted => unsafe { layout::interpreter_position(self.pointer as _, &self.prepared().data) },
             FrameKind::Baseline(table, start) => table.position(self.pc - start).expect("a frame stops at a call"),
-            FrameKind::Native | FrameKind::Upcall => unreachable!("the frame runs no bytecode"),
+            _ => unreachable!("the frame has no single position"),
         }
     }
 
@@ -118,7 +125,7 @@ impl Frame {
                 let may_hold_locks = self.prepared().data.uses_locks && !self.position().is_entering;
                 may_hold_locks.then(|| self.word(layout::LOCK_DEPTH) as usize / size_of::<u64>())
             }
-            FrameKind::Native | FrameKind::Upcall => None,
+            FrameKind::Optimized(..) | FrameKind::Native | FrameKind::Upcall => None,
         }
     }
 
@@ -141,6 +148,7 @@ impl Frame {
                 let first = layout::native_arguments(self.method().argument_slots());
                 for_each_reference_argument(self.method(), |slot| visit(first + 8 * slot as isize));
             }
+            FrameKind::Optimized(code, start) => code.site(self.pc - start).references().for_each(visit),
             FrameKind::Upcall => {}
         }
     }
@@ -152,6 +160,7 @@ impl Frame {
             FrameKind::Interpreted | FrameKind::Baseline(..) | FrameKind::Native => {
                 Some(self.method().class()).filter(|class| !class.is_permanent()).map(Class::immovable_mirror)
             }
+            FrameKind::Optimized(code, _) => Some(code.keeper()),
             FrameKind::Upcall => None,
         }
     }
@@ -177,6 +186,7 @@ impl Frame {
                 visit(layout::METHOD);
                 (layout::native_arguments(slots)..).step_by(8).take(slots).for_each(visit);
             }
+            FrameKind::Optimized(code, _) => (-(code.frame_size() as isize)..0).step_by(8).for_each(visit),
             FrameKind::Upcall => unreachable!("an upcall frame is never copied"),
         }
     }

@@ -1,8 +1,10 @@
 //! The frames that a Java program knows: one for each method that is running, whatever tier runs it.
 
 use rjvm_compiler::abi::frame as layout;
+use rjvm_optimizer::code::Scope;
 
 use super::frames::{Frame, FrameKind};
+use super::optimized::method_of;
 use crate::{Method, Obj, Thread};
 
 /// One activation of a method. It is valid for as long as its [`Frame`] is.
@@ -12,19 +14,24 @@ pub struct JavaFrame {
     /// Zero in a native method.
     pub bci: u16,
     pub frame: Frame,
+    /// In an optimized frame, the part that is this activation.
+    scope: Option<&'static Scope>,
 }
 
 impl Frame {
     /// The activations that this frame holds, the innermost first.
     #[inline]
     pub fn java_frames(self) -> impl Iterator<Item = JavaFrame> {
-        let at = |bci| JavaFrame { method: self.method(), bci, frame: self };
-        match self.kind {
-            FrameKind::Interpreted | FrameKind::Baseline(..) => Some(at(self.position().bci)),
-            FrameKind::Native => Some(at(0)),
-            FrameKind::Upcall => None,
-        }
-        .into_iter()
+        let at = |bci| JavaFrame { method: self.method(), bci, frame: self, scope: None };
+        let (only, site) = match self.kind {
+            FrameKind::Interpreted | FrameKind::Baseline(..) => (Some(at(self.position().bci)), None),
+            FrameKind::Optimized(code, start) => (None, Some(code.site(self.pc - start))),
+            FrameKind::Native => (Some(at(0)), None),
+            FrameKind::Upcall => (None, None),
+        };
+        let inlined =
+            move |scope| JavaFrame { method: method_of(scope), bci: scope.bci as u16, frame: self, scope: Some(scope) };
+        only.into_iter().chain(site.into_iter().flat_map(|site| site.scopes()).map(inlined))
     }
 }
 
@@ -34,14 +41,17 @@ impl JavaFrame {
         let offset = match self.frame.kind {
             FrameKind::Interpreted | FrameKind::Baseline(..) => layout::local(slot),
             FrameKind::Native => layout::native_arguments(self.method.argument_slots()) + 8 * slot as isize,
-            FrameKind::Upcall => unreachable!("an upcall is no activation"),
+            FrameKind::Optimized(..) | FrameKind::Upcall => {
+                unreachable!("a method that is searched is never optimized")
+            }
         };
         Obj::load(t, self.frame.slot(offset))
     }
 
     /// Whether the activation may be using `object`. Its thread is the one that `object` was read by.
     pub fn may_use(&self, object: Obj<'_>) -> bool {
-        let mut is_found = false;
+        // Optimized code may have dropped the object, or hold it as a constant.
+        let mut is_found = self.scope.is_some();
         self.frame.for_each_reference(|slot| is_found |= Obj::load(object.thread(), slot) == Some(object));
         is_found
     }
@@ -51,6 +61,9 @@ impl JavaFrame {
         match self.frame.kind {
             FrameKind::Interpreted | FrameKind::Baseline(..) => {
                 self.frame.lock_depth().map_or(0, |depth| held.saturating_sub(depth))
+            }
+            FrameKind::Optimized(code, start) => {
+                self.scope.map_or(0, |scope| code.site(self.frame.pc - start).lock_count(scope).min(held))
             }
             FrameKind::Native | FrameKind::Upcall => held.min(self.method.is_synchronized().into()),
         }

@@ -18,6 +18,7 @@ mod free_ranges;
 pub mod java_frames;
 pub mod link;
 mod native_call;
+pub mod optimized;
 mod perf_map;
 pub mod prepare;
 pub mod snapshot;
@@ -50,6 +51,7 @@ pub struct Execution {
     pub code: &'static CodeCache,
     pub stubs: Stubs,
     pub tiering: Tiering,
+    pub optimizer: optimized::Optimizer,
     perf_map: Option<PerfMap>,
 }
 
@@ -65,7 +67,7 @@ impl Execution {
         if let Some(map) = &perf_map {
             shared.names().for_each(|(name, range)| map.add(start + range.start..start + range.end, &name));
         }
-        Ok(Execution { code, stubs: shared.stubs_at(start), tiering: Tiering::new(flags), perf_map })
+        Ok(Execution { code, stubs: shared.stubs_at(start), tiering: Tiering::new(flags), optimizer: Default::default(), perf_map })
     }
 
     /// The entry of a method that has not been called yet.

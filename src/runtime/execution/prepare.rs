@@ -11,12 +11,13 @@ use std::sync::{Arc, OnceLock};
 use super::awaited::Intrinsic;
 use parking_lot::Mutex;
 use rjvm_classfile::flow::{self, FrameKinds, InlineError};
-use rjvm_classfile::{ClassFile, Code, Instruction, MethodInfo};
+use rjvm_classfile::{ClassFile, Code, Instruction, Kind, MethodInfo};
 use rjvm_compiler::abi::{MethodData, NativeFunction};
 use rustc_hash::FxHashMap;
 
 use super::code_cache::{CodeKind, Installed};
 use super::native_call::call_builtin;
+use super::optimized::History;
 use super::view::View;
 use super::{Arguments, stubs};
 use crate::{Builtin, JavaResult, Method, RememberedError, Thread, Value, throw, vm};
@@ -39,6 +40,7 @@ pub struct Prepared {
     pub(super) baseline: OnceLock<Option<Installed>>,
     /// By bci: the error that the class library failed to link a site with. The lock also orders rival links.
     pub(super) failed_sites: Mutex<FxHashMap<u16, Arc<RememberedError>>>,
+    pub(super) history: History,
     maps: OnceLock<Box<ReferenceMaps>>,
     file: &'static ClassFile,
     info: MethodInfo,
@@ -66,6 +68,7 @@ impl Prepared {
             code,
             baseline: OnceLock::new(),
             failed_sites: Mutex::default(),
+            history: History::default(),
             maps: OnceLock::new(),
             file,
             info: *info,
@@ -77,6 +80,17 @@ impl Prepared {
         let blob = self.baseline.get()?.as_ref()?;
         let CodeKind::Baseline(table) = &blob.kind else { unreachable!("the baseline compiler made this code") };
         Some(blob.addresses.start + table.entry_at(bci)?)
+    }
+
+    /// The entry of the baseline code, if the method has been compiled.
+    pub fn baseline_start(&self) -> Option<usize> {
+        Some(self.baseline.get()?.as_ref()?.addresses.start)
+    }
+
+    /// What each local holds before the instruction at `bci`, which a frame has reached.
+    pub fn local_kinds(&self, bci: u16) -> Vec<Option<Kind>> {
+        let frame = self.kinds().before(self.file, &self.code, bci.into()).expect("the frame has reached it");
+        (0..self.data.max_locals.into()).map(|slot| frame.local(slot)).collect()
     }
 
     /// Whether the method locks anything other than the object that it is synchronized on.

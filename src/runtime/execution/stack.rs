@@ -81,10 +81,16 @@ impl Thread {
         self.check_stack_reaches(&raw const marker as usize)
     }
 
+    /// Whether Java may use the stack down to `lowest`, without the reserve.
+    #[inline]
+    pub(super) fn has_stack_down_to(&self, lowest: usize) -> bool {
+        lowest >= self.stack.limit
+    }
+
     /// Throws `StackOverflowError` unless Java may use the stack down to `lowest`.
     #[inline]
     pub(super) fn check_stack_reaches(&mut self, lowest: usize) -> JavaResult<()> {
-        if lowest >= self.stack.limit || self.may_borrow_reserve(lowest) { Ok(()) } else { Err(self.overflow()) }
+        if self.has_stack_down_to(lowest) || self.may_borrow_reserve(lowest) { Ok(()) } else { Err(self.overflow()) }
     }
 
     #[cold]

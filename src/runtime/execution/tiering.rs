@@ -15,14 +15,11 @@ use rjvm_options::{Flags, Mode};
 
 use super::code_cache::{CodeKind, Installed};
 use super::frames::FrameKind;
+use super::optimized::policy;
 use super::prepare::Prepared;
 use super::stubs;
 use super::view::View;
 use crate::{Method, Thread, vm};
-
-/// How far the counters are wound once a method has been compiled. A frame that is still interpreted notices the code
-/// within this many iterations; lowering it makes compiled code ask more often.
-const RECHECK_INTERVAL: i32 = 20_000;
 
 /// The number that HotSpot's tools know profiled, unoptimized code by.
 const BASELINE_LEVEL: u32 = 3;
@@ -31,6 +28,9 @@ pub struct Tiering {
     mode: Mode,
     call_threshold: i32,
     loop_threshold: i32,
+    /// How far the counters of baseline code are wound.
+    optimizer_thresholds: (i32, i32),
+    optimizes: bool,
     print: bool,
     /// The methods whose code records classes in their profiles.
     profiled: Mutex<Vec<&'static Method>>,
@@ -45,6 +45,8 @@ impl Tiering {
             mode: if flags.tiered_stop_at_level == 0 { Mode::Interpreted } else { flags.mode },
             call_threshold: flags.baseline_call_threshold,
             loop_threshold: flags.baseline_loop_threshold,
+            optimizer_thresholds: (flags.optimizer_call_threshold, flags.optimizer_loop_threshold),
+            optimizes: flags.tiered_stop_at_level == 4,
             print: flags.print_compilation,
             profiled: Mutex::default(),
             compilations: AtomicU64::new(0),
@@ -75,8 +77,8 @@ impl Tiering {
             let started = Instant::now();
             let compiled = compile_baseline(&method.header, stubs(), &View, Instrumentation { profile: true });
             let installed = vm().execution.code.install(&compiled.code, CodeKind::Baseline(compiled.table));
-            self.report(method, BASELINE_LEVEL, installed.as_ref(), started.elapsed());
-            wind(&prepared.data, RECHECK_INTERVAL, RECHECK_INTERVAL);
+            self.report(method, BASELINE_LEVEL, None, installed.as_ref(), started.elapsed());
+            wind(&prepared.data, self.optimizer_thresholds.0, self.optimizer_thresholds.1);
             installed.inspect(|code| {
                 self.profiled.lock().push(method);
                 method.header.set_code(code.addresses.start);
@@ -84,8 +86,8 @@ impl Tiering {
         });
     }
 
-    /// Accounts for one compilation. `code` is `None` if the cache had no room.
-    pub fn report(&self, method: &Method, level: u32, code: Option<&Installed>, took: Duration) {
+    /// Accounts for one compilation. `header` is the loop at which it is entered, and `code` is `None` if the cache had no room.
+    pub fn report(&self, method: &Method, level: u32, header: Option<u16>, code: Option<&Installed>, took: Duration) {
         self.nanoseconds.fetch_add(took.as_nanos() as u64, Relaxed);
         let Some(code) = code else {
             if !self.has_warned.swap(true, Relaxed) {
@@ -99,7 +101,9 @@ impl Tiering {
             let (class, name) = (method.class().external_name(), rjvm_classfile::mutf8::to_string(method.name()));
             let size = method.prepared().map_or(0, |prepared| prepared.code.bytecode().len());
             let uptime = vm().started.elapsed().as_millis();
-            let line = format!("{uptime:7} {number:4}       {level}       {class}::{name} ({size} bytes)\n");
+            let (mark, place) = header.map_or((' ', String::new()), |bci| ('%', format!(" @ {bci}")));
+            let line =
+                format!("{uptime:7} {number:4} {mark}     {level}       {class}::{name}{place} ({size} bytes)\n");
             _ = std::io::Write::write_all(&mut std::io::stdout(), line.as_bytes());
         }
     }
@@ -115,7 +119,7 @@ impl Tiering {
     }
 }
 
-fn wind(data: &MethodData, calls: i32, loops: i32) {
+pub(super) fn wind(data: &MethodData, calls: i32, loops: i32) {
     data.calls_left.store(calls, Relaxed);
     data.loops_left.store(loops, Relaxed);
 }
@@ -125,13 +129,17 @@ pub(super) fn tier_up(t: &mut Thread) {
     let tiering = &vm().execution.tiering;
     let frame = t.top_frame();
     let (method, prepared) = (frame.method(), frame.prepared());
-    if tiering.mode == Mode::Interpreted {
-        return wind(&prepared.data, i32::MAX, i32::MAX);
-    }
-    wind(&prepared.data, RECHECK_INTERVAL, RECHECK_INTERVAL);
-    if let FrameKind::Interpreted = frame.kind {
-        tiering.ensure_baseline(method, prepared);
-        let position = frame.position();
-        frame.resume_at(t, position.bci, position.depth);
+    match frame.kind {
+        FrameKind::Interpreted if tiering.mode != Mode::Interpreted => {
+            // Most likely the frame was deoptimized, or began before the method was compiled.
+            let (calls, loops) = tiering.optimizer_thresholds;
+            prepared.data.calls_left.fetch_max(calls / policy::REPROFILING, Relaxed);
+            prepared.data.loops_left.fetch_max(loops / policy::REPROFILING, Relaxed);
+            tiering.ensure_baseline(method, prepared);
+            let position = frame.position();
+            frame.resume_at(t, position.bci, position.depth);
+        }
+        FrameKind::Baseline(..) if tiering.optimizes => policy::tier_up(t, frame),
+        _ => wind(&prepared.data, i32::MAX, i32::MAX),
     }
 }

@@ -4,8 +4,10 @@
 //! loading or a lock need the slow path, and Java code that runs meanwhile sees only the frames that are left.
 
 use rjvm_compiler::abi::frame as layout;
+use rjvm_optimizer::code::Reason;
 
 use super::frames::{Frame, FrameKind};
+use super::optimized::deoptimize;
 use crate::{Class, Handle, JavaResult, Method, Thread, throw};
 
 /// Sets the thread to resume at a handler, or to return from the latest upcall with the exception pending.
@@ -14,12 +16,14 @@ pub(super) fn unwind(t: &mut Thread) {
         let frame = t.top_frame();
         match frame.kind {
             FrameKind::Upcall => return frame.leave_upcall(t),
-            FrameKind::Native => {}
+            FrameKind::Optimized(code, start) if deoptimize::catch(t, &frame, code, start) => return,
+            FrameKind::Optimized(..) | FrameKind::Native => {}
             FrameKind::Interpreted | FrameKind::Baseline(..) => {
                 let position = frame.position();
                 if !position.is_entering
                     && let Some(handler) = find_handler(t, frame.method(), position.bci)
                 {
+                    frame.prepared().history.note_failure(position.bci, Reason::Exception);
                     return catch(t, &frame, handler);
                 }
                 if let Some(depth) = frame.lock_depth() {

@@ -16,7 +16,7 @@ pub use linkage::{LinkedCall, link_call_site, link_polymorphic, resolve_constant
 pub use primitives::primitive_method;
 pub use types::class_array;
 
-use crate::{Handle, KnownField, Ref, Thread};
+use crate::{Handle, KnownField, Obj, Ref, Thread, vm};
 
 static CALL_SITE_TARGET: KnownField<Ref> = KnownField::new("java/lang/invoke/CallSite", "target");
 
@@ -25,4 +25,9 @@ pub fn set_call_site_target(t: &mut Thread, site: Handle, target: Handle) {
     fence(Ordering::Release);
     site.get(t).set_ref(&CALL_SITE_TARGET, Some(target.get(t)));
     fence(Ordering::SeqCst);
+    vm().execution.optimizer.call_site_changed(t, site);
+}
+
+pub fn call_site_target(site: Obj<'_>) -> Option<Obj<'_>> {
+    site.get_ref(&CALL_SITE_TARGET)
 }

@@ -86,7 +86,8 @@ impl Thread {
         self.set_java_thread(object);
     }
 
-    /// The VM's first thread, running. It has no Java object until [`become_main`](Self::become_main).
+    /// The calling thread, running, with no Java object: the optimizer's, or the VM's first until
+    /// [`become_main`](Self::become_main).
     pub(crate) fn enter_first() -> &'static mut Thread {
         Thread::enter(vm().threads.new_link())
     }

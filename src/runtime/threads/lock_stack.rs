@@ -4,7 +4,9 @@
 //! its untagged entry goes.
 
 use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
 
+use crate::objects::LOCKED;
 use crate::{Obj, Thread};
 
 const REPEATED: u64 = 1;
@@ -62,6 +64,14 @@ impl Thread {
         // SAFETY: `top` is inside the storage.
         unsafe { top.write(object.raw() | if is_repeated { REPEATED } else { 0 }) };
         self.context.lock_top.set(top.wrapping_add(1));
+    }
+
+    /// Locks an object that no other thread knows, as if that had been done before the entries from `depth` on. There
+    /// is room for the entry.
+    pub(crate) fn insert_private_lock(&self, depth: usize, object: Obj<'_>) {
+        let was_locked = object.state().fetch_or(LOCKED, Relaxed) & LOCKED != 0;
+        self.push_lock(object, was_locked);
+        self.lock_entries()[depth..].windows(2).rev().for_each(|pair| pair[0].swap(&pair[1]));
     }
 
     /// Removes the object's highest entry, and tells whether that was its last. `None` if it has none.

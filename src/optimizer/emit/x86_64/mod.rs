@@ -12,32 +12,22 @@ macro_rules! emit {
 
 pub mod vector;
 
-use std::sync::atomic::{AtomicU8, Ordering};
-
 use rjvm_compiler::masm::{FLOAT_SCRATCH, FloatReg, MacroAssembler, Operand, Reg, SCRATCH, Width};
 
 use crate::ir::Binary;
 
 pub const PATCH_POINT_SIZE: usize = 5;
 
-const CALL: u8 = 0xe8;
+/// Writing this over a patch point's first byte makes it a call. A thread that is running it sees one or the other.
+pub const PATCHED_OPCODE: u8 = 0xe8;
 /// `test eax, imm32`, which has a call's size and only sets flags.
 const TEST_ACCUMULATOR: u8 = 0xa9;
 
-/// Emits a call to `target` that does nothing until it is [disarmed](disarm_patch_point).
+/// Emits a call to `target` that does nothing until it is [patched](PATCHED_OPCODE).
 pub fn patch_point(masm: &mut MacroAssembler, target: usize) {
     let start = masm.offset();
     masm.call_near(target);
     masm.raw().ops[start] = TEST_ACCUMULATOR;
-}
-
-/// Turns a patch point into its call. Only one byte changes, so a thread that is running it sees one or the other.
-///
-/// # Safety
-/// `writable` is a writable alias of a patch point.
-pub unsafe fn disarm_patch_point(writable: *mut u8) {
-    // SAFETY: the caller vouches for the address.
-    unsafe { AtomicU8::from_ptr(writable) }.store(CALL, Ordering::Release);
 }
 
 /// Pads to the start of a fetch block, with instructions that do nothing.

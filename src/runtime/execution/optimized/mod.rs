@@ -1,0 +1,87 @@
+//! The runtime's half of the optimizing compiler.
+//!
+//! The [`policy`] picks methods, and a thread of the [`queue`] compiles each against a [`view`] of the VM. The
+//! [`registry`] installs the code, discards it when it has guessed wrong, and frees it. A frame of discarded code is
+//! [deoptimized](deoptimize) when it next runs, if the code would otherwise misbehave.
+//!
+//! Each piece of code has a *keeper*: an immovable array of its constants, and of the mirrors of the classes that it
+//! names. The method's class holds the keeper while the code is in use, and so does each frame of it.
+//! Invariant: the code is installed for as long as its keeper lives.
+
+mod assumptions;
+pub(super) mod deoptimize;
+pub(super) mod policy;
+mod queue;
+mod registry;
+mod view;
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Acquire;
+
+use rjvm_collector::Immovable;
+use rjvm_optimizer::code::{Scope, Site, Tables};
+
+use self::assumptions::Assumption;
+pub use self::policy::History;
+use self::queue::Queue;
+use self::registry::Registry;
+use crate::Method;
+
+/// The state of the whole tier.
+#[derive(Default)]
+pub struct Optimizer {
+    queue: OnceLock<Queue>,
+    registry: Registry,
+}
+
+/// What the code cache knows of a piece of optimized code.
+pub struct Optimized {
+    tables: Tables,
+    method: &'static Method,
+    keeper: Immovable,
+    assumptions: Vec<Assumption>,
+    /// Whether it keeps a class loaded that nothing else ties to its method.
+    holds_strangers: bool,
+    /// Set once an assumption has failed, and the patch points call the runtime.
+    is_patched: AtomicBool,
+    /// Set once every thread has also passed a safepoint.
+    is_flushed: AtomicBool,
+}
+
+impl Optimized {
+    /// The site of a return address, given as an offset in the code.
+    #[inline]
+    pub fn site(&self, offset: usize) -> Site<'_> {
+        self.tables.site(offset).expect("a frame stops at a call")
+    }
+
+    /// The method that was compiled.
+    pub fn method(&self) -> &'static Method {
+        self.method
+    }
+
+    pub fn keeper(&self) -> Immovable {
+        self.keeper
+    }
+
+    /// The bytes from the frame pointer down to the stack pointer.
+    pub fn frame_size(&self) -> usize {
+        self.tables.frame_size
+    }
+
+    fn is_patched(&self) -> bool {
+        self.is_patched.load(Acquire)
+    }
+}
+
+/// The method of one of the Java frames in an optimized frame.
+#[inline]
+pub fn method_of(scope: &Scope) -> &'static Method {
+    // SAFETY: the view made the reference from a method, whose class the code's keeper holds.
+    unsafe { Method::from_header(scope.method.0) }
+}
+
+fn optimizer() -> &'static Optimizer {
+    &crate::vm().execution.optimizer
+}

@@ -1,0 +1,225 @@
+//! When a method is optimized, and what is remembered of its failures.
+//!
+//! Code that guesses wrong is discarded at once. The method goes back to the baseline tier for a while, to bring its
+//! profile up to date, and is then compiled without that guess. A method that keeps failing stops guessing, and in the
+//! end stays in the baseline tier.
+
+use std::fmt::Display;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use rjvm_compiler::abi::{ARGUMENT_SLOTS, REGISTER_ARGUMENTS, frame as layout};
+use rjvm_logging::log;
+use rjvm_optimizer::code::Reason;
+use rjvm_optimizer::{Refusal, Start};
+use smallvec::SmallVec;
+
+use super::queue::{Job, Queue};
+use super::registry::Code;
+use super::{Optimized, optimizer};
+use crate::execution::frames::Frame;
+use crate::execution::prepare::Prepared;
+use crate::execution::stubs;
+use crate::execution::tiering::wind;
+use crate::{ConstantSlot, Handle, JavaResult, Method, Thread, vm};
+
+/// After this many discards a method is compiled without profiles, and after twice as many not at all.
+const MOST_GUESSES: u32 = 40;
+/// The share of the usual thresholds for which a method is profiled again.
+pub const REPROFILING: i32 = 4;
+/// The iterations between two looks for code that is being compiled. Being prime, it comes round to every loop.
+const RECHECK_LOOPS: i32 = 1009;
+/// How often a frame looks for a loop that already has code, before it asks for code for another.
+const PATIENCE: u32 = 6;
+
+/// Code that is in use.
+struct Version {
+    /// The loop header at which it is entered, unless it is called.
+    header: Option<u16>,
+    code: Code,
+    /// Holds the keeper.
+    slot: ConstantSlot,
+}
+
+#[derive(Default)]
+struct Record {
+    versions: Vec<Version>,
+    failures: SmallVec<[(u16, Reason); 4]>,
+    spare_slots: Vec<ConstantSlot>,
+    is_queued: bool,
+    /// By whether it is for a loop: the compiler has refused for good.
+    is_refused: [bool; 2],
+    discards: u32,
+    /// How often in a row a frame has asked at a loop that has no code.
+    misses: u32,
+}
+
+/// The optimizer's part of a method. Never locked across a safepoint.
+#[derive(Default)]
+pub struct History(Mutex<Option<Box<Record>>>);
+
+impl History {
+    fn with<R>(&self, action: impl FnOnce(&mut Record) -> R) -> R {
+        action(self.0.lock().get_or_insert_default())
+    }
+
+    fn peek<R: Default>(&self, action: impl FnOnce(&Record) -> R) -> R {
+        self.0.lock().as_deref().map(action).unwrap_or_default()
+    }
+
+    pub fn note_failure(&self, bci: u16, reason: Reason) {
+        self.with(|record| {
+            record.failures.extend((!record.failures.contains(&(bci, reason))).then_some((bci, reason)))
+        });
+    }
+
+    pub(super) fn has_failed(&self, bci: u16, reason: Reason) -> bool {
+        self.peek(|record| record.failures.contains(&(bci, reason)))
+    }
+
+    pub(super) fn code_size(&self) -> usize {
+        self.peek(|record| record.version(None).map_or(0, |code| code.size))
+    }
+
+    pub(super) fn may_guess(&self) -> bool {
+        self.peek(|record| record.discards) < MOST_GUESSES
+    }
+
+    /// A slot of the method's class that holds `keeper`.
+    pub(super) fn hold(&self, t: &mut Thread, method: &Method, keeper: Handle) -> JavaResult<ConstantSlot> {
+        let spare = self.with(|record| record.spare_slots.pop()).inspect(|slot| slot.set(t, Some(keeper.get(t))));
+        spare.map_or_else(|| method.class().keep(t, keeper), Ok)
+    }
+
+    pub(super) fn publish(&self, job: &Job, code: Code, slot: ConstantSlot) {
+        self.with(|record| {
+            record.versions.push(Version { header: job.header(), code, slot });
+            if job.header().is_none() {
+                job.method.header.set_code(code.start);
+            }
+        });
+    }
+
+    /// Ends a job. `slot` is the one that [`hold`](Self::hold) gave it.
+    pub(super) fn finish(&self, t: &Thread, job: &Job, outcome: Result<ConstantSlot, Refusal>) {
+        self.with(|record| {
+            record.is_queued = false;
+            match outcome {
+                Ok(slot) if record.versions.iter().any(|version| version.slot.address() == slot.address()) => {}
+                Ok(slot) => record.give_back(t, slot),
+                Err(Refusal::Premature) => record.discards += 1,
+                Err(_) => record.is_refused[usize::from(job.header().is_some())] = true,
+            }
+            // A method that is not ready is tried at ever longer intervals.
+            if let (Err(Refusal::Premature), Some(prepared)) = (outcome, job.method.prepared()) {
+                let interval = 4096 << record.discards.min(16);
+                wind(&prepared.data, interval, interval);
+            }
+        });
+    }
+}
+
+impl Record {
+    fn version(&self, header: Option<u16>) -> Option<Code> {
+        self.versions.iter().find(|version| version.header == header).map(|version| version.code)
+    }
+
+    fn give_back(&mut self, t: &Thread, slot: ConstantSlot) {
+        // The load marks the keeper, for the sake of frames that began since their stack was scanned.
+        slot.get(t);
+        slot.set(t, None);
+        self.spare_slots.push(slot);
+    }
+
+    fn may_compile(&self, header: Option<u16>) -> bool {
+        let is_hopeless = self.is_refused[usize::from(header.is_some())] || self.discards >= 2 * MOST_GUESSES;
+        !self.is_queued && !is_hopeless && self.version(header).is_none()
+    }
+
+    /// What to compile for a frame that has asked at a loop's header.
+    fn choose_for_loop(&mut self, header: u16, is_called_often: bool) -> Option<Option<u16>> {
+        self.misses += 1;
+        let has_other_loop = self.versions.iter().any(|version| version.header.is_some());
+        // The frame may well end soon, and the next one will start in the ordinary code.
+        if is_called_often && self.may_compile(None) {
+            self.misses = 0;
+            return Some(None);
+        }
+        let is_patient = (has_other_loop || is_called_often) && self.misses < PATIENCE;
+        (!is_patient && self.may_compile(Some(header))).then_some(Some(header))
+    }
+}
+
+/// Stops new calls and loops from entering some code, if they still do.
+pub(super) fn discard(t: &Thread, code: &Optimized, why: &dyn Display) {
+    let (method, flags) = (code.method, &vm().options.flags);
+    let prepared = method.prepared().expect("the method has been compiled");
+    prepared.history.with(|record| {
+        let Some(position) = record.versions.iter().position(|version| std::ptr::eq(version.code.optimized, code))
+        else {
+            return;
+        };
+        let version = record.versions.swap_remove(position);
+        if version.header.is_none() {
+            method.header.set_code(prepared.baseline_start().unwrap_or(stubs().interpreter_entry));
+        }
+        record.give_back(t, version.slot);
+        record.discards += 1;
+        wind(
+            &prepared.data,
+            flags.optimizer_call_threshold / REPROFILING,
+            flags.optimizer_loop_threshold / REPROFILING,
+        );
+        log!(Debug, [Deoptimization], "discarded the code of {method}: {why}");
+    });
+}
+
+/// A counter has run out in the top frame, which runs baseline code.
+pub fn tier_up(t: &mut Thread, frame: Frame) {
+    let (prepared, position, flags) = (frame.prepared(), frame.position(), &vm().options.flags);
+    let (data, bci) = (&prepared.data, position.bci);
+    let calls_left = data.calls_left.load(Relaxed);
+    let is_at_loop =
+        bci != 0 || data.loops_left.load(Relaxed) < 0 && prepared.kinds().graph().blocks()[0].is_loop_header;
+    let locks = frame.lock_depth().map_or(0, |depth| t.lock_entries().len().saturating_sub(depth));
+    let can_move = is_at_loop
+        && position.depth == 0
+        && REGISTER_ARGUMENTS + usize::from(data.max_locals) + locks <= ARGUMENT_SLOTS;
+    let wanted = prepared.history.with(|record| {
+        let is_hopeless = record.is_refused == [true; 2];
+        match is_at_loop {
+            true => data
+                .loops_left
+                .store(if is_hopeless { i32::MAX } else { RECHECK_LOOPS.min(flags.optimizer_loop_threshold) }, Relaxed),
+            false => wind(data, flags.optimizer_call_threshold, data.loops_left.load(Relaxed).max(0)),
+        }
+        let wanted = match can_move {
+            true if record.version(Some(bci)).is_some() => None,
+            true => record.choose_for_loop(bci, calls_left < flags.optimizer_call_threshold - 2),
+            false => record.may_compile(None).then_some(None),
+        };
+        record.is_queued |= wanted.is_some();
+        wanted
+    });
+    if let Some(header) = wanted {
+        let start =
+            header.map_or(Start::Call, |bci| Start::Loop { bci: bci.into(), kinds: prepared.local_kinds(bci), locks });
+        optimizer().queue.get_or_init(Queue::start).submit(t, frame.method(), start);
+    }
+    if can_move {
+        replace_frame(t, &frame, prepared, bci, locks);
+    }
+}
+
+/// On-stack replacement: carries on in optimized code, if there is any for this loop.
+fn replace_frame(t: &Thread, frame: &Frame, prepared: &Prepared, header: u16, locks: usize) {
+    let found = prepared.history.with(|record| record.version(Some(header)).inspect(|_| record.misses = 0));
+    let Some(code) = found.filter(|code| t.has_stack_down_to(frame.pointer - code.optimized.frame_size())) else {
+        return;
+    };
+    let locals = (0..prepared.data.max_locals.into()).map(|slot| frame.word(layout::local(slot)));
+    let locked = t.locks_from(t.lock_entries().len() - locks).map(|object| object.raw());
+    let words = &t.context.overflow_arguments[REGISTER_ARGUMENTS..];
+    words.iter().zip(locals.chain(locked)).for_each(|(word, value)| word.set(value));
+    t.transfer(code.start, frame.pointer, frame.pointer - code.optimized.frame_size());
+}

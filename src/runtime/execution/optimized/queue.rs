@@ -1,0 +1,124 @@
+//! The thread that optimizes methods, in the order in which they became hot.
+//!
+//! It is attached to the heap but has no Java object, and runs no Java code. It counts as blocked except for the
+//! moments in which it reads the heap, so no pause waits for a compilation.
+
+use std::ffi::OsStr;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::AtomicBool;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Instant;
+
+use rjvm_logging::log;
+use rjvm_optimizer::code::Compiled;
+use rjvm_optimizer::{Linkage, Refusal, Request, Start};
+
+use super::view::{Findings, View, method_ref};
+use super::{Optimized, deoptimize, optimizer};
+use crate::execution::code_cache::CodeKind;
+use crate::execution::stubs;
+use crate::threads::spawn_native;
+use crate::{ConstantSlot, Global, Method, Thread, vm};
+
+/// The number that HotSpot's tools know optimized code by.
+const LEVEL: u32 = 4;
+/// Parsing recurses as deep as calls are inlined.
+const STACK_SIZE: usize = 8 << 20;
+
+pub struct Job {
+    pub method: &'static Method,
+    start: Start,
+    /// Keeps the method loaded.
+    _mirror: Global,
+    /// Dropped when the job is over.
+    _done: Sender<()>,
+}
+
+impl Job {
+    /// The loop header at which the code is to be entered.
+    pub fn header(&self) -> Option<u16> {
+        if let Start::Loop { bci, .. } = self.start { Some(bci as u16) } else { None }
+    }
+}
+
+pub struct Queue(Sender<Job>);
+
+impl Queue {
+    /// If the thread can't be started, jobs are dropped and methods stay in the baseline tier.
+    pub fn start() -> Queue {
+        let (sender, receiver) = mpsc::channel();
+        if let Err(error) = spawn_native("Optimizer", STACK_SIZE, move || serve(&receiver)) {
+            log!(Warning, [Jit], "cannot start the optimizer: {error}");
+        }
+        Queue(sender)
+    }
+
+    pub fn submit(&self, t: &mut Thread, method: &'static Method, start: Start) {
+        let (done, over) = mpsc::channel();
+        _ = self.0.send(Job { method, start, _mirror: Global::new(method.class().mirror(t)), _done: done });
+        if !vm().options.flags.background_compilation {
+            _ = t.blocked(|| over.recv());
+        }
+    }
+}
+
+fn serve(jobs: &Receiver<Job>) {
+    let handler = deoptimize::trap as *const () as usize;
+    let Some(trap) = vm().execution.code.install(&rjvm_optimizer::trap_stub(stubs(), handler), CodeKind::Stub) else {
+        return;
+    };
+    let linkage = Linkage { stubs: stubs().clone(), trap: trap.keep_forever() };
+    let t = Thread::enter_first();
+    while let Ok(job) = t.blocked(|| jobs.recv()) {
+        let outcome = t.scoped(|t| compile(t, &job, &linkage));
+        if let Err(refusal) = outcome {
+            log!(Debug, [Jit, Compilation], "not optimizing {}: {refusal}", job.method);
+        }
+        history(&job).finish(t, &job, outcome);
+    }
+}
+
+fn history(job: &Job) -> &super::History {
+    &job.method.prepared().expect("the method has run").history
+}
+
+fn compile(t: &mut Thread, job: &Job, linkage: &Linkage) -> Result<ConstantSlot, Refusal> {
+    let (flags, method, started) = (&vm().options.flags, job.method, Instant::now());
+    let is_named = |pattern: &OsStr| !pattern.is_empty() && method.to_string().contains(&*pattern.to_string_lossy());
+    let request = Request {
+        method: method_ref(method),
+        start: job.start.clone(),
+        speculates: history(job).may_guess(),
+        stress: flags.deoptimize_a_lot.then(|| t.next_random()),
+        verifies: flags.verify_optimizer,
+        prints: is_named(&flags.print_optimizer_graphs),
+    };
+    let view = View::new(t, method);
+    let compiled = panic::catch_unwind(AssertUnwindSafe(|| rjvm_optimizer::compile(&view, &request, linkage)));
+    let findings = view.finish();
+    let Compiled { code, tables } = compiled.unwrap_or_else(|_| {
+        eprintln!("rjvm: the optimizer failed on {method}");
+        std::process::abort()
+    })?;
+
+    let Findings { keeper, assumptions, call_sites, holds_strangers } = findings;
+    let (keeper, handle) = keeper.expect("finished code has placed its constants");
+    let slot = history(job).hold(t, method, handle).map_err(|_| t.take_pending()).map_err(|_| Refusal::Premature)?;
+    let (is_patched, is_flushed) = (AtomicBool::new(false), AtomicBool::new(false));
+    let optimized = Optimized { tables, method, keeper, assumptions, holds_strangers, is_patched, is_flushed };
+    let installed = t.blocked(|| {
+        let installed = vm().execution.code.install(&code, CodeKind::Optimized(Box::new(optimized)));
+        vm().execution.tiering.report(method, LEVEL, job.header(), installed.as_ref(), started.elapsed());
+        installed
+    });
+    let is_current =
+        || call_sites.iter().all(|&(site, target)| crate::invoke::call_site_target(site.get(t)) == Some(target.get(t)));
+    let Some(installed) = installed else {
+        // Discarded code is freed by an old cycle.
+        vm().heap.request_old_cycle(rjvm_collector::Cause::METADATA);
+        history(job).finish(t, job, Ok(slot));
+        return Err(Refusal::Premature);
+    };
+    optimizer().registry.admit(installed, is_current, |code| history(job).publish(job, code, slot));
+    Ok(slot)
+}
