@@ -55,6 +55,7 @@ pub(crate) const OPTIONS: &[Row<VmOptions>] = options! {
         => |vm, _| vm.options.assertions.system_default = false;
     "-Xmx", Suffix("SIZE"), "The largest heap." => |vm, size| vm.set_max_heap(size)?;
     "-Xms", Suffix("SIZE"), "The initial and smallest heap." => |vm, size| vm.set_initial_heap(size)?;
+    "-Xmn", Suffix("SIZE"), "The most that is allocated between young collections." => |vm, size| vm.set_young(size)?;
     "-Xss", Suffix("SIZE"), "The stack of each thread." => |vm, size| vm.set_stack(size)?;
     "-mx", Suffix("SIZE"), "" => |vm, size| vm.set_max_heap(size)?;
     "-ms", Suffix("SIZE"), "" => |vm, size| vm.set_initial_heap(size)?;
@@ -84,7 +85,7 @@ pub(crate) const OPTIONS: &[Row<VmOptions>] = options! {
     };
     "-XX:", Suffix("FLAG"), "Set a flag: `+Name`, `-Name` or `Name=value`." => |vm, setting| vm.set_flag(setting)?;
     "-Xbatch -Xnoclassgc -Xdebug -Xnoagent", Nothing, "" => |_, _| ();
-    "-Xmn -Xshare: -Xmaxf -Xminf -Xmaxjitcodesize", Suffix(""), "" => |_, _| ();
+    "-Xshare: -Xmaxf -Xminf -Xmaxjitcodesize", Suffix(""), "" => |_, _| ();
     "-Xcheck:jni", Nothing, "" => |vm, _| vm.set_flag("+CheckJNICalls")?;
     "--illegal-access=", Suffix(""), ""
         => |_, value| warn(format_args!("Ignoring option --illegal-access={}; support was removed in 17.0", text(value)));
@@ -174,6 +175,11 @@ impl VmOptions {
         let size = parse_size(size, "initial heap size: -Xms", 0..=usize::MAX)?;
         self.set_flag(format!("InitialHeapSize={size}"))?;
         self.set_flag(format!("MinHeapSize={size}"))
+    }
+
+    fn set_young(&mut self, size: &[u8]) -> Result<(), Error> {
+        let size = parse_size(size, "initial young generation size: -Xmn", 1..=usize::MAX)?;
+        self.set_flag(format!("MaxNewSize={size}"))
     }
 
     fn set_stack(&mut self, size: &[u8]) -> Result<(), Error> {

@@ -20,6 +20,7 @@ pub fn new_heap(flags: &Flags) -> Result<&'static Heap, HeapError> {
         min_size: flags.min_heap_size,
         initial_size: flags.initial_heap_size,
         soft_max_size: Some(flags.soft_max_heap_size).filter(|&size| size != 0 && size < flags.max_heap_size),
+        max_young_size: Some(flags.max_new_size).filter(|&size| size != 0),
         cpus: flags.active_processor_count,
         workers: Some(flags.conc_gc_threads as usize).filter(|&count| count != 0),
         collection_interval: Duration::try_from_secs_f64(flags.z_collection_interval).ok().filter(|it| !it.is_zero()),
@@ -139,6 +140,10 @@ impl Binding for JavaBinding {
         let heap = vm().heap.statistics();
         vm().references.tick(heap.max.saturating_sub(heap.used));
         (vm().natives.cycle_ended)(generation);
+    }
+
+    fn thread_name(&self, mutator: &Mutator) -> String {
+        thread_of(mutator).name()
     }
 
     fn log_enabled(&self, tags: &'static str, level: collector::Level) -> bool {

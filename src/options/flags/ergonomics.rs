@@ -21,7 +21,6 @@ impl Flags {
             count @ 1.. => count as usize,
             _ => machine.processors,
         };
-        choose(&mut self.conc_gc_threads, self.active_processor_count.div_ceil(4).min(1024) as u32);
         if self.tiered_stop_at_level == 0 {
             self.mode = Mode::Interpreted;
         }
@@ -108,7 +107,7 @@ mod tests {
 
     #[test]
     fn the_heap_follows_the_memory_unless_it_is_given() {
-        assert_eq!(heap(4096, "").unwrap(), [8, 64, 1024]);
+        assert_eq!(heap(4096, "").unwrap(), [8, 8, 1024]);
         assert_eq!(heap(200, "").unwrap(), [8, 8, 100]);
         assert_eq!(heap(1000, "MaxRAMPercentage=80 InitialRAMPercentage=50.0").unwrap(), [8, 500, 800]);
         assert_eq!(heap(4096, "MaxRAMPercentage=80 MaxHeapSize=33000K").unwrap(), [8, 34, 34]);

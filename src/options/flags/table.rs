@@ -12,14 +12,16 @@ super::flags! {
     "MinHeapSize" => min_heap_size: usize = 0;
     /// The collector aims to keep the heap below this, and passes it only to avoid a stall.
     "SoftMaxHeapSize" => soft_max_heap_size: usize = 0;
+    /// The most that is allocated between young collections (`-Xmn`). 0 leaves it to the collector.
+    "MaxNewSize" => max_new_size: usize = 0;
     /// The memory from which the heap is sized. Unless set, the machine's, or the container's limit.
     "MaxRAM" => max_ram: usize = 0;
     /// The largest heap, as a percentage of `MaxRAM`.
     "MaxRAMPercentage" => max_ram_percentage: f64 = 25.0, valid 0.0..=100.0;
     /// Replaces `MaxRAMPercentage` where it gives a heap under 128 MiB.
     "MinRAMPercentage" => min_ram_percentage: f64 = 50.0, valid 0.0..=100.0;
-    /// The initial heap, as a percentage of `MaxRAM`.
-    "InitialRAMPercentage" => initial_ram_percentage: f64 = 1.5625, valid 0.0..=100.0;
+    /// The initial heap, as a percentage of `MaxRAM`. At 0 the heap starts small, and grows with need.
+    "InitialRAMPercentage" => initial_ram_percentage: f64 = 0.0, valid 0.0..=100.0;
     /// Size the heap and the thread pools by the limits of the process's cgroup.
     "UseContainerSupport" => use_container_support: bool = true;
     /// The number of processors that the VM uses and reports. -1 asks the system.
@@ -31,7 +33,7 @@ super::flags! {
     /// The stack of a Java thread, in KiB (`-Xss`).
     "ThreadStackSize" => thread_stack_kib: u32 = 1024, valid 0..=1048576;
 
-    /// Threads that mark and relocate. Unless set, one for every four processors.
+    /// Threads that mark and relocate. Unless set, one for every four processors, and all while a thread stalls.
     "ConcGCThreads" => conc_gc_threads: u32 = 0, valid 0..=1024;
     /// Start a collection at least this often, in seconds. 0 leaves it to the allocation rate.
     "ZCollectionInterval" => z_collection_interval: f64 = 0.0, valid 0.0..;
