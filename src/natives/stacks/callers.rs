@@ -17,7 +17,7 @@ fn is_plumbing(method: &Method) -> bool {
 
 /// `Reflection.getCallerClass`, whose own frame is the top one.
 pub fn caller_class(t: &mut Thread) -> JavaResult<Option<&'static Class>> {
-    let mut methods = t.java_frames().skip(1).map(|frame| frame.method);
+    let mut methods = t.locations().skip(1).map(|frame| frame.method);
     if methods.next().is_none_or(|asker| asker.annotations().contains(VmAnnotations::CALLER_SENSITIVE)) {
         return Ok(methods.find(|method| !is_plumbing(method)).map(Method::class));
     }
@@ -37,12 +37,13 @@ exports!(
     }
 
     fn JVM_LatestUserDefinedLoader(t: &mut Thread) -> JavaResult<Option<Handle>> {
-        let mut loaders = t.java_frames().map(|frame| frame.method.class().loader());
+        let mut loaders = t.locations().map(|frame| frame.method.class().loader());
         Ok(loaders.find(|loader| !loader.is_privileged()).and_then(|loader| loader.object(t)))
     }
 
     fn JVM_FindScopedValueBindings(t: &mut Thread, _class: Unused) -> JavaResult<Option<Handle>> {
-        let binders = t.java_frames().filter(|frame| binds_scoped_values(frame.method));
-        Ok(binders.filter_map(|frame| frame.reference_parameter(t, 1)).map(Obj::handle).next())
+        let bindings =
+            t.find_in_frames(|frame| binds_scoped_values(frame.method).then(|| frame.reference_parameter(t, 1))?);
+        Ok(bindings.map(Obj::handle))
     }
 );

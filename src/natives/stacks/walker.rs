@@ -3,6 +3,7 @@
 
 use rjvm_classfile::VmAnnotations;
 use rjvm_runtime::execution::backtrace::Location;
+use rjvm_runtime::execution::continuations::Frozen;
 use rjvm_runtime::execution::snapshot::{Selection, Snapshot};
 use rjvm_runtime::{Class, Handle, JavaResult, KnownField, KnownMethod, Method, Ref, Thread, Value, throw};
 
@@ -40,8 +41,13 @@ impl Walk {
         let base = scope.and_then(|scope| t.scope_base(scope.get(t)));
         // SAFETY: the walk ends before the native frame that it starts at, and reads only frames and their trap.
         let t: &'static Thread = unsafe { &*std::ptr::from_ref(t) };
-        let frames = t.java_frames_below(base.map_or(usize::MAX, |base| base.address));
-        Walk(Box::new(frames.map(Location::from).skip_while(|location| is_walker(location.method.class()))))
+        let on_stack = t.java_frames_below(base.map_or(usize::MAX, |base| base.address)).map(Location::from);
+        // These are read in one go, since their segments may move between two batches.
+        let is_whole_thread = base.is_some() && base == t.virtual_thread_base();
+        let frozen =
+            move || Vec::from_iter(t.frozen_rest().filter(|_| is_whole_thread).into_iter().flat_map(Frozen::locations));
+        let frames = on_stack.chain(std::iter::once_with(frozen).flatten());
+        Walk(Box::new(frames.skip_while(|location| is_walker(location.method.class()))))
     }
 
     fn of_continuation(t: &Thread, continuation: Handle) -> Walk {

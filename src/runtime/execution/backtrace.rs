@@ -91,9 +91,9 @@ impl Thread {
     pub fn fill_in_stack_trace(&mut self, throwable: Handle) -> JavaResult<()> {
         let class = throwable.class(self);
         let is_own = |name: &'static [u8]| {
-            move |frame: &JavaFrame| frame.method.name() == name && class.is_subtype_of(frame.method.class())
+            move |frame: &Location| frame.method.name() == name && class.is_subtype_of(frame.method.class())
         };
-        let frames = self.java_frames().skip_while(is_own(b"fillInStackTrace")).skip_while(is_own(b"<init>"));
+        let frames = self.locations().skip_while(is_own(b"fillInStackTrace")).skip_while(is_own(b"<init>"));
         Backtrace::of(frames).store(self, throwable)
     }
 }
@@ -106,7 +106,7 @@ pub(super) struct Backtrace {
 
 impl Backtrace {
     /// Leaves out the hidden frames.
-    pub(super) fn of(frames: impl Iterator<Item = JavaFrame>) -> Backtrace {
+    pub(super) fn of(frames: impl Iterator<Item = Location>) -> Backtrace {
         let (mut words, mut unloadable) = (SmallVec::new(), Vec::new());
         let (mut flags, limit) = (0, depth_limit());
         for frame in frames {
@@ -114,7 +114,7 @@ impl Backtrace {
                 flags |= if words.is_empty() { HIDDEN_ABOVE } else { 0 };
                 continue;
             }
-            words.push(Location::from(frame).pack() | std::mem::take(&mut flags));
+            words.push(frame.pack() | std::mem::take(&mut flags));
             let class = frame.method.class();
             if !class.is_permanent() && unloadable.last() != Some(&class) {
                 unloadable.push(class);

@@ -3,6 +3,8 @@
 use rjvm_compiler::abi::frame as layout;
 use rjvm_optimizer::code::Scope;
 
+use super::backtrace::Location;
+use super::continuations::Frozen;
 use super::frames::{Frame, FrameKind};
 use super::optimized::method_of;
 use crate::{Method, Obj, Thread};
@@ -71,8 +73,21 @@ impl JavaFrame {
 }
 
 impl Thread {
-    /// The activations of `Thread.currentThread`, the youngest first. In a virtual thread, the carrier's are left out.
-    /// `self` is the current thread, or is stopped in a handshake.
+    /// Where each activation of `Thread.currentThread` is, the youngest first. In a virtual thread, the carrier's are
+    /// left out. `self` is the current thread, or is stopped in a handshake.
+    #[inline]
+    pub fn locations(&self) -> impl Iterator<Item = Location> {
+        self.java_frames().map(Location::from).chain(self.frozen_rest().into_iter().flat_map(Frozen::locations))
+    }
+
+    /// The first result that `inspect` gives for those activations.
+    pub fn find_in_frames<R>(&self, mut inspect: impl FnMut(JavaFrame) -> Option<R>) -> Option<R> {
+        self.java_frames().find_map(&mut inspect).or_else(|| {
+            self.frozen_rest()?.segments().find_map(|segment| segment.image().java_frames().find_map(&mut inspect))
+        })
+    }
+
+    /// Those of the activations that are on the stack: in a virtual thread, older ones may be [frozen](Self::frozen_rest).
     #[inline]
     pub fn java_frames(&self) -> impl Iterator<Item = JavaFrame> {
         self.java_frames_below(self.virtual_thread_base().map_or(usize::MAX, |base| base.address))

@@ -48,29 +48,26 @@ impl Snapshot {
     pub fn of_carrier(target: &Thread, selection: Selection) -> Snapshot {
         let base = target.virtual_thread_base();
         let frames = target.frames().skip_while(|frame| base.is_some_and(|base| frame.pointer < base.address));
-        let locks = target.locks_from(0).take(base.map_or(usize::MAX, |base| base.lock_depth)).collect();
-        let stopped_at = base.is_none().then(|| stopped_at(target)).flatten();
-        Snapshot { stopped_at, ..Snapshot::new(target, frames.flat_map(Frame::java_frames), 0, locks, selection) }
+        let locks = target.locks_from(0).take(base.map_or(usize::MAX, |base| base.lock_depth));
+        let mut builder = Builder::new(target, locks, selection);
+        builder.add_frames(frames.flat_map(Frame::java_frames), 0);
+        builder.finish(None, base.is_none().then(|| stopped_at(target)).flatten())
     }
 
     /// The stack of the virtual thread that `target` carries, if any. `target` is as for the above.
     pub fn of_mounted(target: &Thread, selection: Selection) -> Option<Snapshot> {
         let depth = target.virtual_thread_base()?.lock_depth;
-        // It has no frame of its own yet while it thaws.
-        target.java_frames().find(|frame| !frame.method.is_hidden())?;
-        let snapshot =
-            Snapshot::new(target, target.java_frames(), depth, target.locks_from(depth).collect(), selection);
-        Some(Snapshot { stopped_at: stopped_at(target), ..snapshot })
+        // It has no frame of its own for a moment, as it starts or resumes.
+        target.locations().find(|location| !location.method.is_hidden())?;
+        let mut builder = Builder::new(target, target.locks_from(depth), selection);
+        builder.add_frames(target.java_frames(), depth);
+        Some(builder.finish(target.frozen_rest(), stopped_at(target)))
     }
 
     /// The stack of a continuation that is suspended.
     pub fn of_suspended(continuation: Obj<'_>, selection: Selection) -> Option<Snapshot> {
-        let (t, frozen) = (continuation.thread(), Frozen::of(continuation)?);
-        let snapshot =
-            Snapshot::new(t, frozen.image().java_frames(), frozen.lock_depth(), frozen.locks().collect(), selection);
-        let stopped_at =
-            frozen.stopped_at().map(|(object, is_waiting)| StoppedAt { object: Global::new(object), is_waiting });
-        Some(Snapshot { stopped_at, ..snapshot })
+        let frozen = Frozen::of(continuation)?;
+        Some(Builder::new(continuation.thread(), frozen.locks(), selection).finish(Some(frozen), frozen.stopped_at()))
     }
 
     /// The stack of any thread. `None` if it has not started or has ended.
@@ -97,38 +94,54 @@ impl Snapshot {
         }
         vm().threads.with(t, thread, |target| Snapshot::of_carrier(target, selection))
     }
+}
 
-    /// `locks` are the entries of the lock stack from `depth` on.
-    fn new(
-        t: &Thread,
-        frames: impl Iterator<Item = JavaFrame>,
-        depth: usize,
-        mut locks: Vec<Obj<'_>>,
-        selection: Selection,
-    ) -> Snapshot {
-        let mut snapshot = Snapshot::default();
-        for frame in frames {
-            if snapshot.frames.len() == selection.max_depth {
-                break;
-            }
-            let own = locks.len().saturating_sub(frame.lock_count(depth + locks.len()));
-            snapshot.add_locks(locks.drain(own..), Some(snapshot.frames.len()));
-            if selection.with_hidden || !frame.method.is_hidden() {
-                snapshot.frames.push(frame.into());
-                let class = Some(frame.method.class()).filter(|class| !class.is_permanent());
-                snapshot.classes.extend(class.map(|class| Global::new(class.mirror(t))));
-            }
-        }
-        snapshot.add_locks(locks.into_iter(), None);
-        snapshot
+struct Builder<'t> {
+    thread: &'t Thread,
+    selection: Selection,
+    /// The locks that no frame has claimed yet, oldest first.
+    locks: Vec<Obj<'t>>,
+    snapshot: Snapshot,
+}
+
+impl<'t> Builder<'t> {
+    fn new(thread: &'t Thread, locks: impl Iterator<Item = Obj<'t>>, selection: Selection) -> Builder<'t> {
+        Builder { thread, selection, locks: locks.collect(), snapshot: Snapshot::default() }
     }
 
-    fn add_locks<'t>(&mut self, oldest_first: impl DoubleEndedIterator<Item = Obj<'t>>, frame: Option<usize>) {
-        self.locks.extend(oldest_first.rev().map(|object| HeldLock { object: Global::new(object), frame }));
+    fn is_full(&self) -> bool {
+        self.snapshot.frames.len() == self.selection.max_depth
+    }
+
+    /// The frames take the lock stack to have `lock_depth` entries below those of the builder.
+    fn add_frames(&mut self, mut frames: impl Iterator<Item = JavaFrame>, lock_depth: usize) {
+        while let Some(frame) = frames.next().filter(|_| !self.is_full()) {
+            self.claim_locks(frame.lock_count(lock_depth + self.locks.len()), Some(self.snapshot.frames.len()));
+            if self.selection.with_hidden || !frame.method.is_hidden() {
+                self.snapshot.frames.push(frame.into());
+                let class = Some(frame.method.class()).filter(|class| !class.is_permanent());
+                self.snapshot.classes.extend(class.map(|class| Global::new(class.mirror(self.thread))));
+            }
+        }
+    }
+
+    fn claim_locks(&mut self, count: usize, frame: Option<usize>) {
+        let claimed = self.locks.drain(self.locks.len().saturating_sub(count)..).rev();
+        self.snapshot.locks.extend(claimed.map(|object| HeldLock { object: Global::new(object), frame }));
+    }
+
+    fn finish(mut self, frozen: Option<Frozen<'t>>, stopped_at: Option<(Obj<'t>, bool)>) -> Snapshot {
+        let mut segments = frozen.into_iter().flat_map(Frozen::segments);
+        while let Some(segment) = segments.next().filter(|_| !self.is_full()) {
+            self.add_frames(segment.image().java_frames(), segment.lock_depth());
+        }
+        self.claim_locks(usize::MAX, None);
+        let stopped_at = stopped_at.map(|(object, is_waiting)| StoppedAt { object: Global::new(object), is_waiting });
+        Snapshot { stopped_at, ..self.snapshot }
     }
 }
 
-fn stopped_at(target: &Thread) -> Option<StoppedAt> {
+fn stopped_at(target: &Thread) -> Option<(Obj<'_>, bool)> {
     let blocker @ (Blocker::Entering(object) | Blocker::Waiting(object)) = target.blocker()?;
-    Some(StoppedAt { object: Global::new(object.get(target)), is_waiting: matches!(blocker, Blocker::Waiting(_)) })
+    Some((object.get(target), matches!(blocker, Blocker::Waiting(_))))
 }

@@ -58,35 +58,45 @@ fn bits(mut mask: u32) -> impl Iterator<Item = usize> {
 
 /// Frames as they lie on a stack: the record that leads to the youngest, up to the frame pointer of the oldest.
 #[derive(Default)]
-pub struct Image(Vec<u64>);
+pub struct Image {
+    words: Vec<u64>,
+    /// The index of the record that leads to the oldest frame.
+    last_record: usize,
+}
 
 impl Image {
     /// Replaces the frames by the packed ones, which take `size` words. `reference` gives each reference in turn.
     pub fn unpack(&mut self, packed: &[i64], size: usize, mut reference: impl FnMut() -> u64) {
-        self.0.clear();
-        self.0.resize(size, 0);
-        let (base, mut start) = (self.0.as_ptr() as usize, 0);
+        self.words.clear();
+        self.words.resize(size, 0);
+        let (base, mut start) = (self.words.as_ptr() as usize, 0);
         let mut packed = packed.iter().map(|&word| word as u64);
         while let Some(first) = packed.next() {
             let mut next = || packed.next().expect("a packed frame is whole");
             let end = start + (first >> PC_BITS) as usize;
-            for group in self.0[start..end].chunks_mut(GROUP) {
+            for group in self.words[start..end].chunks_mut(GROUP) {
                 let masks = next();
                 bits(masks as u32).for_each(|bit| group[bit] = next());
                 bits((masks >> GROUP) as u32).for_each(|bit| group[bit] = reference());
             }
             let record = [base + end * WORD, code_base() + first as usize % (1 << PC_BITS)];
-            self.0[start..start + RECORD_WORDS].copy_from_slice(&record.map(|word| word as u64));
-            start = end;
+            self.words[start..start + RECORD_WORDS].copy_from_slice(&record.map(|word| word as u64));
+            self.last_record = std::mem::replace(&mut start, end);
         }
     }
 
     /// The frames, the youngest first.
     pub fn frames(&self) -> impl Iterator<Item = Frame> {
-        let words = self.0.as_ptr_range();
+        let words = self.words.as_ptr_range();
         // SAFETY: `unpack` has chained the records within the image, which stays borrowed.
         let at = move |record: usize| (record < words.end as usize).then(|| unsafe { Frame::at(record, |pc| pc) })?;
         std::iter::successors(at(words.start as usize), move |frame| at(frame.pointer))
+    }
+
+    pub fn oldest(&self) -> Frame {
+        // SAFETY: as above.
+        unsafe { Frame::at(&raw const self.words[self.last_record] as usize, |pc| pc) }
+            .expect("the address is not zero")
     }
 
     pub fn java_frames(&self) -> impl Iterator<Item = JavaFrame> {
@@ -96,12 +106,12 @@ impl Image {
     /// Chains the frames for a place on a stack that ends at `end`, and returns their words. They can't be walked here
     /// afterwards.
     pub fn relocate(&mut self, end: usize) -> &[u64] {
-        let (base, new_base) = (self.0.as_ptr() as usize, end - self.0.len() * WORD);
+        let (base, new_base) = (self.words.as_ptr() as usize, end - self.words.len() * WORD);
         let mut record = 0;
-        while let Some(link) = self.0.get_mut(record) {
+        while let Some(link) = self.words.get_mut(record) {
             record = (*link as usize - base) / WORD;
             *link = (new_base + record * WORD) as u64;
         }
-        &self.0
+        &self.words
     }
 }

@@ -6,8 +6,9 @@
 //!
 //! Protocol: to suspend, (1) [freeze](Thread::freeze) copies the frames above the upcall, which may fail and changes
 //! nothing, and (2) [suspend](Thread::suspend) hangs the copy on the continuation and returns from the upcall. To
-//! resume, (3) `enter` makes a new upcall, to a native method whose frame is then replaced by the copy.
-//! A virtual thread's monitors go with its frames, since to own one is only to have it on the lock stack.
+//! resume, (3) `enter` makes a new upcall, to a native method whose frame is then replaced by the copy's youngest
+//! segment, and does the same for the next segment each time that the upcall returns.
+//! Monitors go with the frames, since to own one is only to have it on the lock stack.
 //!
 //! Invariant: only Java frames are copied. An upcall among them means Rust or C frames, which pin the continuation.
 
@@ -18,14 +19,14 @@ use std::cell::{Cell, RefCell};
 use std::ptr;
 use std::sync::OnceLock;
 
-use rjvm_classfile::AccessFlags;
-use rjvm_collector::Immovable;
+use rjvm_classfile::{AccessFlags, BasicType};
 
+use self::frozen::Freezer;
 pub use self::frozen::Frozen;
 pub use self::image::Image;
 use super::backtrace::Backtrace;
 use super::frames::{Frame, FrameKind};
-use super::{Arguments, stubs};
+use super::{Arguments, stubs, upcall};
 use crate::threads::{Outcome, Stop};
 use crate::{
     Blocker, Exception, Handle, JavaResult, KnownClass, KnownField, KnownMethod, Method, Obj, Ref, Thread, Value, throw,
@@ -53,11 +54,10 @@ const THAW_MARGIN: usize = 8 << 10;
 pub enum Pin {
     CriticalSection = 2,
     NativeFrame = 3,
-    Monitor = 4,
 }
 
 /// Where a continuation starts in its carrier's stacks.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Base {
     /// Its frames lie below this.
     pub address: usize,
@@ -73,21 +73,19 @@ struct Entry {
     base: Base,
     /// The critical sections that it is in.
     pins: Cell<u32>,
-}
-
-/// Buffers that are used again, so that switching allocates only in the heap.
-#[derive(Default)]
-struct Scratch {
-    packed: Vec<i64>,
-    references: Vec<usize>,
-    keepers: Vec<Immovable>,
+    /// The youngest segment that has yet to thaw.
+    frozen_rest: Cell<Option<Handle>>,
+    /// What that segment's youngest frame continues with: the result of its call, or an exception.
+    delivery: Cell<Option<Result<Value, Handle>>>,
+    /// What the oldest frame on the stack returns.
+    result_type: Cell<BasicType>,
 }
 
 /// The continuations that a thread is running.
 #[derive(Default)]
 pub struct Mounted {
     innermost: Cell<*const Entry>,
-    scratch: Cell<Scratch>,
+    freezer: Cell<Freezer>,
     /// The frames that are thawing, until the stub has copied them to the stack.
     image: RefCell<Image>,
 }
@@ -114,6 +112,13 @@ impl Thread {
     #[inline]
     pub fn virtual_thread_base(&self) -> Option<Base> {
         self.entries().find(|entry| entry.is_virtual_thread).map(|entry| entry.base)
+    }
+
+    /// The frames of the virtual thread that this one carries, as far as they have yet to thaw.
+    #[inline]
+    pub fn frozen_rest(&self) -> Option<Frozen<'_>> {
+        let entry = self.entries().find(|entry| entry.is_virtual_thread)?;
+        entry.frozen_rest.get().map(|segment| Frozen::new(segment.get(self)))
     }
 
     /// Where the innermost continuation of `scope` starts.
@@ -151,8 +156,6 @@ impl Thread {
         };
         if entries().any(|entry| entry.pins.get() > 0) {
             Some(Pin::CriticalSection)
-        } else if !outermost.is_virtual_thread && self.lock_entries().len() > outermost.base.lock_depth {
-            Some(Pin::Monitor)
         } else {
             self.frames().take_while(|frame| frame.pointer < limit).any(is_foreign).then_some(Pin::NativeFrame)
         }
@@ -169,9 +172,9 @@ impl Thread {
             Some(chunk) => chunk,
             None => STACK_CHUNK.load(self).and_then(|class| self.new_object(class))?,
         };
-        let mut scratch = self.stack.continuations.scratch.take();
-        let frames = frozen::copy_stack(self, entry, blocker, &mut scratch);
-        self.stack.continuations.scratch.set(scratch);
+        let mut freezer = self.stack.continuations.freezer.take();
+        let frames = freezer.copy(self, entry, blocker);
+        self.stack.continuations.freezer.set(freezer);
         Ok(Ok(Freeze { chunk, frames: frames? }))
     }
 
@@ -183,6 +186,8 @@ impl Thread {
         chunk.set(&BOTTOM, 1);
         chunk.set(&STOP, stop.map_or(0, |stop| Box::into_raw(Box::new(stop)) as i64));
         entry.continuation.get(self).set_ref(&TAIL, Some(chunk));
+        entry.frozen_rest.set(None);
+        entry.result_type.set(BasicType::Void);
         self.forget_locks_from(entry.base.lock_depth);
         let upcall =
             self.frames().find(|frame| matches!(frame.kind, FrameKind::Upcall)).expect("`enter` made an upcall");
@@ -199,7 +204,16 @@ impl Thread {
     ) -> JavaResult<()> {
         let base = Base { address: self.context.anchor.get(), lock_depth: self.lock_entries().len() };
         let parent = self.stack.continuations.innermost.get();
-        let entry = Entry { parent, continuation, is_virtual_thread, base, pins: Cell::new(0) };
+        let entry = Entry {
+            parent,
+            continuation,
+            is_virtual_thread,
+            base,
+            pins: Cell::new(0),
+            frozen_rest: Cell::new(None),
+            delivery: Cell::new(None),
+            result_type: Cell::new(BasicType::Void),
+        };
         self.stack.continuations.innermost.set(&entry);
         let result = match is_resumed {
             true => self.resume(&entry),
@@ -241,7 +255,24 @@ impl Thread {
         let exception = (outcome == Some(Outcome::Interrupted)).then(|| self.interruption(entry, frames)).flatten();
         chunk.get(self).set_ref(&FRAMES, None);
         chunk.get(self).set(&BOTTOM, 0);
-        self.call(thaw_method(entry.continuation.class(self)), &[frames.into(), exception.into()]).map(drop)
+        self.run_segments(entry, frames, exception.map_or(Ok(Value::Int(0)), Err))
+    }
+
+    /// Thaws and runs `segment` and each older one in turn, until none is left or the continuation is suspended again.
+    fn run_segments(&mut self, entry: &Entry, segment: Handle, mut delivery: Result<Value, Handle>) -> JavaResult<()> {
+        let (thaw, mark) = (thaw_method(entry.continuation.class(self)), self.handle_mark());
+        entry.frozen_rest.set(Some(segment));
+        while entry.frozen_rest.get().is_some() {
+            assert!(entry.delivery.replace(Some(delivery)).is_none(), "a segment failed to thaw");
+            let result = upcall(self, thaw, &[]);
+            self.release_handles(mark);
+            delivery = match result {
+                // SAFETY: the segment's oldest frame has just returned a value of that type.
+                Ok(bits) => Ok(unsafe { Value::from_bits(self, entry.result_type.get(), bits) }),
+                Err(_) => Err(self.take_pending().expect("an exception is pending")),
+            };
+        }
+        delivery.map(drop).map_err(|exception| self.throw_object(exception))
     }
 
     /// The exception that an interrupted wait ends with, as if it were made in the frozen frames.
@@ -251,7 +282,7 @@ impl Thread {
         _ = self.throw_plain(Exception::InterruptedException);
         entry.pins.set(0);
         let exception = self.take_pending()?;
-        let backtrace = Backtrace::of(Frozen::new(frames.get(self)).image().java_frames());
+        let backtrace = Backtrace::of(Frozen::new(frames.get(self)).locations());
         backtrace.store(self, exception).map_or_else(|_| self.take_pending(), |()| Some(exception))
     }
 }
@@ -262,29 +293,33 @@ fn thaw_method(continuation_class: &'static crate::Class) -> &'static Method {
         let holder =
             continuation_class.ancestry().find(|class| class.is_boot(CONTINUATION)).expect("it is a continuation");
         let flags = AccessFlags::STATIC | AccessFlags::NATIVE;
-        let method = Method::synthetic(holder, b"thaw", b"([Ljava/lang/Object;Ljava/lang/Throwable;)V", flags.bits());
+        let method = Method::synthetic(holder, b"thaw", b"()J", flags.bits());
         method.bind(thaw);
         method
     })
 }
 
-/// Puts the frozen frames in place of its own, and continues in the youngest, with the exception if there is one.
-fn thaw(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
-    let frozen = Frozen::new(arguments.this().get(t));
-    let mut image = t.stack.continuations.image.borrow_mut();
+/// Puts the next segment's frames in place of its own, and continues in the youngest of them.
+fn thaw(t: &mut Thread, _: Arguments) -> JavaResult<Value> {
+    let entry = t.entries().next().expect("a continuation is resuming");
+    let (segment, delivery) = entry.frozen_rest.get().zip(entry.delivery.take()).expect("a segment is due");
+    let (frozen, mut image) = (Frozen::new(segment.get(t)), t.stack.continuations.image.borrow_mut());
     frozen.unpack_into(&mut image);
-    let lock_depth = t.entries().next().expect("a continuation is resuming").base.lock_depth;
-    if lock_depth != frozen.lock_depth() {
-        image.frames().for_each(|frame| frame.shift_locks(lock_depth as isize - frozen.lock_depth() as isize));
+    entry.frozen_rest.set(frozen.next().map(|next| segment.replace(next)).map(|()| segment));
+    let shift = entry.base.lock_depth as isize - frozen.lock_depth() as isize;
+    if shift != 0 {
+        image.frames().for_each(|frame| frame.shift_locks(shift));
     }
-    let end = t.top_frame().pointer;
+    entry.result_type.set(image.oldest().method().return_type());
+
+    let (end, context) = (t.top_frame().pointer, &t.context);
     let words = image.relocate(end);
     let record = end - size_of_val(words);
-    t.context.resume.image.set(words.as_ptr());
-    t.context.resume.image_size.set(size_of_val(words));
-    t.context.resume.result.set(0);
-    t.context.anchor.set(record);
+    context.resume.image.set(words.as_ptr());
+    context.resume.image_size.set(size_of_val(words));
+    context.anchor.set(record);
     t.transfer(stubs().leave_runtime, record, record);
-    t.context.pending_exception.set(Value::from(arguments.handle(1)).to_bits(t));
+    context.resume.result.set(delivery.map_or(0, |result| result.to_bits(t)));
+    context.pending_exception.set(Value::from(delivery.err()).to_bits(t));
     Ok(Value::Void)
 }
