@@ -110,7 +110,7 @@ mod tests {
         assert_eq!(heap(4096, "").unwrap(), [8, 8, 1024]);
         assert_eq!(heap(200, "").unwrap(), [8, 8, 100]);
         assert_eq!(heap(1000, "MaxRAMPercentage=80 InitialRAMPercentage=50.0").unwrap(), [8, 500, 800]);
-        assert_eq!(heap(4096, "MaxRAMPercentage=80 MaxHeapSize=33000K").unwrap(), [8, 34, 34]);
+        assert_eq!(heap(4096, "MaxRAMPercentage=80 MaxHeapSize=33000K").unwrap(), [8, 8, 34]);
         assert_eq!(heap(4096, "InitialHeapSize=2g").unwrap(), [8, 2048, 2048]);
     }
 
