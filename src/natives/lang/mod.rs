@@ -27,6 +27,7 @@ use crate::builtins;
 
 pub const BUILTINS: BuiltinTable = builtins! {
     "java/lang/Object" {
+        "<init>" => object::construct,
         "getClass" => |t, args| Ok(args.this().class(t).mirror(t).handle().into()),
         "hashCode" => |t, args| Ok(args.this().get(t).identity_hash().into()),
         "clone" => object::clone,

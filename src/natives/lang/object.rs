@@ -21,6 +21,14 @@ pub fn clone(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     t.clone_object(arguments.this()).map(Into::into)
 }
 
+/// An object becomes finalizable once the constructor of `Object` has completed (JLS 12.6.1).
+pub fn construct(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
+    if arguments.this().class(t).has_finalizer() {
+        t.register_finalizer(arguments.this())?;
+    }
+    Ok(Value::Void)
+}
+
 pub fn wait(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     let millis = arguments.long(1);
     if millis < 0 {

@@ -52,14 +52,7 @@ entries! {
         _ = t.scoped(|t| link::link(t, method, &*site));
     }
     new_instance(t, class: u32) -> u64 {
-        let class = Class::at(class);
-        raw_result(t, |t| {
-            let object = t.new_object(class)?;
-            if class.has_finalizer() {
-                t.register_finalizer(object)?;
-            }
-            Ok(object)
-        })
+        raw_result(t, |t| t.new_object(Class::at(class)))
     }
     new_array(t, class: u32, length: i32) -> u64 {
         raw_result(t, |t| t.new_array(Class::at(class), length))

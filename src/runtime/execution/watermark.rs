@@ -48,7 +48,7 @@ impl Watermark {
 
     fn remove_trap(&self) {
         if let record @ 1.. = self.trap.replace(0) {
-            // SAFETY: the trap is removed before its frame is popped, or just after, while nothing has used the stack.
+            // SAFETY: the record is still on the stack, since returning through it would have sprung the trap.
             unsafe { (*(record as *mut Record)).pc = self.displaced_pc.get() };
         }
     }
@@ -64,10 +64,10 @@ impl Watermark {
         }
     }
 
-    /// The thread is going into the frame behind the trap. Returns the address that the trap replaced.
+    /// The thread has returned into the trap, whose record is gone. Returns the address that the trap replaced.
     pub(super) fn pass(&self, healer: &Access) -> usize {
         let pc = self.displaced_pc.get();
-        self.remove_trap();
+        self.trap.set(0);
         self.advance(&mut self.first_stale.lock(), healer);
         pc
     }
@@ -76,6 +76,7 @@ impl Watermark {
     #[inline]
     pub(super) fn expose(&self, record: usize, healer: &Access) {
         while (1..=record).contains(&self.trap.get()) {
+            self.remove_trap();
             self.pass(healer);
         }
     }
