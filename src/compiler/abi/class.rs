@@ -27,11 +27,13 @@ bitflags::bitflags! {
         const BOOLEAN_ARRAY = 1 << 2;
         /// Has no subtype but itself: a final class, or an array of primitives or of such a class.
         const FINAL = 1 << 3;
-        /// Instances come from the runtime: the class is abstract, or has a finalizer.
+        /// Instances come from the runtime: the class is abstract, or too large for a TLAB.
         const SLOW_ALLOCATION = 1 << 4;
         /// Is never unloaded, so any code may embed its address.
         const PERMANENT = 1 << 5;
         const PRIMITIVE = 1 << 6;
+        /// `Object`'s constructor must register instances for finalization.
+        const HAS_FINALIZER = 1 << 7;
     }
 }
 

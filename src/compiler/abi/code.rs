@@ -104,6 +104,8 @@ pub struct Stubs {
     pub leave_runtime: usize,
     /// Calls the Rust function in the method register as an ordinary entry, with up to three arguments.
     pub call_rust: usize,
+    /// A resume target: steps 2 and 3 of an ordinary entry, with the frame, the stack and the anchor at one `Record`.
+    pub leave_runtime: usize,
     pub(crate) entries: [usize; RuntimeEntry::ALL.len()],
     pub(crate) helpers: [usize; Stub::COUNT],
 }
@@ -134,6 +136,29 @@ impl Stub {
 }
 
 impl Stubs {
+    pub(crate) fn moved_by(mut self, distance: usize) -> Self {
+        let Self {
+            prepare,
+            native,
+            native_return,
+            upcall,
+            upcall_return,
+            watermark_return,
+            interpreter_entry,
+            interpreter_resume,
+            interpreter_return,
+            interpreter: Range { start, end },
+            call_rust,
+            leave_runtime,
+            entries,
+            helpers,
+        } = &mut self;
+        let calls = [prepare, native, native_return, upcall, upcall_return, watermark_return, call_rust, leave_runtime];
+        let interpreter = [interpreter_entry, interpreter_resume, interpreter_return, start, end];
+        calls.into_iter().chain(interpreter).chain(entries).chain(helpers).for_each(|address| *address += distance);
+        self
+    }
+
     pub fn address(&self, stub: Stub) -> usize {
         self.helpers[stub as usize]
     }

@@ -5,7 +5,7 @@
 //!   +8   return address                    return address             return address, into Rust
 //!    0   caller's frame pointer            caller's frame pointer     Rust's frame pointer
 //!   -8   method                            method                     the previous anchor
-//!  -16   bci, top (interpreter only)       last argument slot         Rust's saved registers
+//!  -16   step, top (interpreter only)      last argument slot         Rust's saved registers
 //!  -24   lock depth                        ...                        ...
 //!  -32   synchronized object               argument slot 0
 //!  -40   local 0
@@ -41,8 +41,8 @@ pub struct Record {
 pub const METHOD: isize = -8;
 /// The word that holds an interpreter frame's [`Position`].
 pub const POSITION: isize = TOP;
-/// The interpreter's bci, a `u32`.
-pub(crate) const BCI: isize = -12;
+/// The low 32 bits of the address of the interpreter's current step.
+pub(crate) const STEP: isize = -12;
 /// The offset of the interpreter's first free operand stack slot, an `i32`. Zero during entry.
 pub(crate) const TOP: isize = -16;
 /// `lock_top - lock_base` in bytes, a `usize`, before the method locked anything. Set only if it `uses_locks`.
@@ -93,7 +93,8 @@ impl Position {
 /// `frame` is a stopped interpreter frame, or a copy of one, of the method that `data` belongs to.
 pub unsafe fn interpreter_position(frame: *const u8, data: &MethodData) -> Position {
     // SAFETY: the interpreter stores both words before it calls anything that can walk the stack.
-    let (bci, top) = unsafe { (*frame.offset(BCI).cast::<u32>(), *frame.offset(TOP).cast::<i32>()) };
+    let (step, top) = unsafe { (*frame.offset(STEP).cast::<u32>(), *frame.offset(TOP).cast::<i32>()) };
+    let bci = step.wrapping_sub(data.steps_start as u32) / 4;
     match top {
         0 => Position::ENTERING,
         _ => Position::new(bci as u16, ((operand(data.max_locals.into(), 0) - top as isize) / 8) as u16),
@@ -107,7 +108,7 @@ pub unsafe fn interpreter_position(frame: *const u8, data: &MethodData) -> Posit
 pub unsafe fn set_interpreter_position(frame: *mut u8, data: &MethodData, bci: u16, depth: u16) {
     // SAFETY: both words are in the frame's fixed part.
     unsafe {
-        *frame.offset(BCI).cast::<u32>() = bci.into();
+        *frame.offset(STEP).cast::<u32>() = (data.steps_start + 4 * usize::from(bci)) as u32;
         *frame.offset(TOP).cast::<i32>() = operand(data.max_locals.into(), depth.into()) as i32;
     }
 }

@@ -4,6 +4,8 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU16, AtomicU32, AtomicUsize};
 
+use rjvm_classfile::Handler;
+
 use super::{Site, ThreadPointer, ValueType};
 
 /// What the native stub calls. `arguments` points at slot 0 in the native frame, where the stack walk keeps references
@@ -60,8 +62,7 @@ pub struct MethodData {
     pub calls_left: AtomicI32,
     /// Likewise, at each pass through a loop's header.
     pub loops_left: AtomicI32,
-    pub(crate) bytecode_start: usize,
-    pub(crate) index_start: usize,
+    pub(crate) steps_start: usize,
     pub(crate) sites_start: usize,
     /// The bytes from the frame pointer down to the stack pointer, in both the interpreter and baseline code.
     pub frame_size: u32,
@@ -72,11 +73,12 @@ pub struct MethodData {
     pub is_synchronized: bool,
     /// Whether the method is synchronized or has `monitorenter`. Only then is the frame's lock depth set.
     pub uses_locks: bool,
-    bytecode: Box<[u8]>,
-    /// By bci: an index into `sites` or, for a branch or a switch, into `counters`.
-    index: Box<[u16]>,
-    sites: Box<[Site]>,
-    counters: Box<[AtomicU32]>,
+    pub(crate) bytecode: Box<[u8]>,
+    pub(crate) handlers: Box<[Handler]>,
+    /// By bci: the decoded form that the interpreter runs, which also leads to the sites and the counters.
+    pub(crate) steps: Box<[u32]>,
+    pub(crate) sites: Box<[Site]>,
+    pub(crate) counters: Box<[AtomicU32]>,
 }
 
 /// How often baseline code went each way at a conditional branch.
@@ -98,12 +100,12 @@ impl MethodData {
 
     /// The site of the instruction at `bci`, which must be of a kind that has one.
     pub fn site(&self, bci: usize) -> &Site {
-        &self.sites[usize::from(self.index[bci])]
+        &self.sites[(self.steps[bci] >> 16) as usize]
     }
 
     /// The counter of one way out of the branch or switch at `bci`.
     pub(crate) fn counter(&self, bci: usize, way: usize) -> &AtomicU32 {
-        &self.counters[usize::from(self.index[bci]) + way]
+        &self.counters[self.steps[bci + 1] as usize + way]
     }
 
     /// The profile of the conditional branch at `bci`.

@@ -7,7 +7,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
-use super::{MethodHeader, VTABLE_OFFSET};
+use super::{ClassHeader, MethodHeader, VTABLE_OFFSET};
 
 /// The type of a field, a constant, an array element or a result.
 #[repr(u8)]
@@ -27,6 +27,12 @@ pub enum ValueType {
 }
 
 impl ValueType {
+    /// In the order of their numbers.
+    pub(crate) const ALL: [Self; 10] = {
+        use ValueType::*;
+        [Void, Reference, Int, Float, Long, Double, Boolean, Byte, Char, Short]
+    };
+
     /// How many operand stack slots a value takes.
     pub fn slots(self) -> usize {
         match self {
@@ -145,6 +151,22 @@ impl Site {
         self.state.fetch_max(state as u8, Release);
     }
 
+    /// The resolution, if code may rely on it without a guard.
+    pub fn final_link(&self) -> Option<Link> {
+        let is_final = match (self.state(), self.class.load(Relaxed)) {
+            (SiteState::Unlinked, _) | (SiteState::Guarded, 0) => false,
+            // SAFETY: what a site is linked to lives as long as the site.
+            (SiteState::Guarded, class) => unsafe { ClassHeader::at(class) }.is_initialized(),
+            (SiteState::Linked, _) => true,
+        };
+        is_final.then(|| self.resolution())?
+    }
+
+    /// How often a call or a type check has run while profiled, roughly. Nulls are not counted.
+    pub fn executions(&self) -> u32 {
+        self.receivers.rows().fold(self.receivers.others(), |sum, (_, count)| sum.saturating_add(count))
+    }
+
     /// The resolution, if the site is linked or guarded. Read [`state`](Self::state) first to tell which.
     pub fn resolution(&self) -> Option<Link> {
         if self.state() == SiteState::Unlinked {
@@ -189,7 +211,7 @@ impl ReceiverProfile {
         rows.map(|(class, count)| (class.load(Relaxed), count.load(Relaxed))).filter(|&(class, _)| class != 0)
     }
 
-    /// How often the site met a class that has no row.
+    /// How often the site met a class that has no row or, if it has no receiver to record, how often it ran.
     pub fn others(&self) -> u32 {
         self.others.load(Relaxed)
     }

@@ -16,6 +16,15 @@ pub enum Supertype<'a> {
     In(Reg),
 }
 
+impl From<Supertype<'_>> for Operand {
+    fn from(class: Supertype) -> Self {
+        match class {
+            Supertype::Known(class) => class.address().into(),
+            Supertype::In(class) => class.into(),
+        }
+    }
+}
+
 impl MacroAssembler {
     pub fn load_class(&mut self, to: Reg, object: Reg) {
         self.load(U32, to, object.at(object::CLASS));

@@ -7,7 +7,6 @@
 //!
 //! Invariant: a thread's frames are read only while it is in the runtime, where its anchor leads to them.
 
-mod awaited;
 pub mod backtrace;
 pub mod code_cache;
 pub mod continuations;
@@ -31,7 +30,7 @@ mod watermark;
 use std::fmt::Display;
 use std::io;
 
-use awaited::SharedCode;
+use rjvm_compiler::SharedCode;
 use rjvm_compiler::abi::Stubs;
 use rjvm_options::Options;
 
@@ -67,7 +66,13 @@ impl Execution {
         if let Some(map) = &perf_map {
             shared.names().for_each(|(name, range)| map.add(start + range.start..start + range.end, &name));
         }
-        Ok(Execution { code, stubs: shared.stubs_at(start), tiering: Tiering::new(flags), optimizer: Default::default(), perf_map })
+        Ok(Execution {
+            code,
+            stubs: shared.stubs_at(start),
+            tiering: Tiering::new(flags),
+            optimizer: Default::default(),
+            perf_map,
+        })
     }
 
     /// The entry of a method that has not been called yet.

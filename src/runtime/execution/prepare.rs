@@ -8,10 +8,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::{Arc, OnceLock};
 
-use super::awaited::Intrinsic;
 use parking_lot::Mutex;
 use rjvm_classfile::flow::{self, FrameKinds, InlineError};
 use rjvm_classfile::{ClassFile, Code, Instruction, Kind, MethodInfo};
+use rjvm_compiler::Intrinsic;
 use rjvm_compiler::abi::{MethodData, NativeFunction};
 use rustc_hash::FxHashMap;
 
@@ -62,7 +62,7 @@ impl Prepared {
         if flow::has_subroutines(file, &code) {
             code = flow::inline_subroutines(file, &code)?;
         }
-        let data = super::awaited::method_data(file, info, &code);
+        let data = MethodData::new(file, info, &code);
         Ok(Prepared {
             data,
             code,

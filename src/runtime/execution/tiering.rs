@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
-use super::awaited::{Instrumentation, compile_baseline};
 use parking_lot::Mutex;
 use rjvm_compiler::abi::MethodData;
+use rjvm_compiler::{Instrumentation, compile_baseline};
 use rjvm_options::{Flags, Mode};
 
 use super::code_cache::{CodeKind, Installed};

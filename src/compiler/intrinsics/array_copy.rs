@@ -1,0 +1,76 @@
+//! `System.arraycopy`, where it is short and can't fail.
+
+use std::ptr;
+
+use rjvm_collector::Mutator;
+
+use crate::abi::{ClassFlags, ClassHeader, object};
+use crate::masm::{ARGUMENTS, Condition, FRAME, Label, MacroAssembler, RESULT, STACK, Size};
+
+/// The most elements copied without a poll.
+const MAX_LENGTH: u32 = 8 << 10;
+
+/// Emits the body of the method's entry.
+pub(super) fn emit(masm: &mut MacroAssembler, declined: Label) {
+    let saved = || ARGUMENTS.into_iter().take(5).zip((1..).map(|slot| FRAME.at(-8 * slot)));
+    let restore = masm.cold(move |masm| {
+        saved().for_each(|(register, address)| masm.mov(register, address));
+        masm.jump(declined);
+    });
+    masm.load_address(STACK, FRAME.at(-48));
+    saved().for_each(|(register, address)| masm.store(Size::Word, address, register));
+    masm.call_c((try_array_copy as *const ()).addr());
+    masm.branch(Condition::Equal, Size::U32, RESULT, 0, restore);
+}
+
+/// The class of `array` and the address of its element `start`, if it is an array with `length` elements from there.
+///
+/// # Safety
+/// `array` is null or a good reference.
+unsafe fn elements<'c>(array: *mut u8, start: u32, length: u32) -> Option<(&'c ClassHeader, *mut u8)> {
+    if array.is_null() {
+        return None;
+    }
+    // SAFETY: an object starts with its class, which it keeps loaded, and an array has a length.
+    unsafe {
+        let class = ClassHeader::at(array.cast::<u32>().read());
+        let fits = || {
+            u64::from(start) + u64::from(length) <= array.offset(object::LENGTH as isize).cast::<u32>().read().into()
+        };
+        let offset = object::ELEMENTS as usize + ((start as usize) << class.element_shift);
+        (class.flags.contains(ClassFlags::ARRAY) && fits()).then(|| (class, array.add(offset)))
+    }
+}
+
+/// Copies and returns 1, or does nothing and returns 0. A leaf.
+///
+/// # Safety
+/// Both references are null or good, and `thread` is the current thread.
+pub unsafe extern "C" fn try_array_copy(
+    thread: &Mutator,
+    from: *mut u8,
+    from_start: u32,
+    to: *mut u8,
+    to_start: u32,
+    length: u32,
+) -> u32 {
+    // SAFETY: the caller vouches for the references, and both runs have been checked to lie within their arrays.
+    unsafe {
+        let (Some((from_class, from)), Some((to_class, to))) =
+            (elements(from, from_start, length), elements(to, to_start, length))
+        else {
+            return 0;
+        };
+        let is_same = ptr::eq(from_class, to_class);
+        if length > MAX_LENGTH {
+            return 0;
+        } else if is_same && from_class.element_class == 0 {
+            ptr::copy(from, to, (length as usize) << from_class.element_shift);
+        } else if is_same || from_class.is_subtype_of(to_class) {
+            thread.copy_references(from.cast(), to.cast(), length as usize);
+        } else {
+            return 0;
+        }
+    }
+    1
+}

@@ -1,0 +1,37 @@
+//! `invokeBasic` and `linkTo*`: each finds a method and jumps to it, leaving no frame.
+
+use super::{Linker, offset_of};
+use crate::abi::{ClassFlags, ClassHeader, KnownField, MethodHeader, Stub, VTABLE_OFFSET, VmView};
+use crate::masm::Condition::{Disjoint, NotEqual};
+use crate::masm::Size::{U16, U32, Word};
+use crate::masm::{ARGUMENTS, CALL_TEMPS, METHOD, MacroAssembler};
+use crate::{context_field, field};
+
+impl Linker {
+    /// Emits the rest of an entry that has entered a frame.
+    pub(super) fn emit(self, masm: &mut MacroAssembler, vm: &dyn VmView, argument_slots: usize) {
+        let ([member, class, index], receiver) = (CALL_TEMPS, ARGUMENTS[0]);
+        if self == Self::InvokeBasic {
+            masm.load_reference(class, receiver.at(offset_of(vm, KnownField::MethodHandleForm)));
+            masm.load_reference(member, class.at(offset_of(vm, KnownField::LambdaFormVmEntry)));
+        } else if let Some(&last) = ARGUMENTS.get(argument_slots - 1) {
+            masm.mov(member, last);
+        } else {
+            masm.mov(member, context_field!(overflow_arguments).plus(8 * (argument_slots as i32 - 1)));
+        }
+        masm.leave_frame();
+        masm.mov(METHOD, member.at(offset_of(vm, KnownField::MemberNameVmTarget)));
+        if matches!(self, Self::ToSpecial | Self::ToVirtual) {
+            masm.unless(NotEqual, Word, receiver, 0, |masm| masm.jump_to_stub(Stub::RaiseNullPointer));
+        }
+        if self == Self::ToVirtual {
+            masm.load(U32, class, field!(METHOD, MethodHeader.class));
+            let (flags, is_interface) = (field!(class, ClassHeader.flags), i32::from(ClassFlags::INTERFACE.bits()));
+            masm.unless(Disjoint, U16, flags, is_interface, |masm| masm.jump_to_stub(Stub::InvokeInterface));
+            masm.load_class(class, receiver);
+            masm.load(U32, index, field!(METHOD, MethodHeader.vtable_index));
+            masm.mov(METHOD, class.at(VTABLE_OFFSET).indexed(index, 3));
+        }
+        masm.jump_to_method();
+    }
+}
