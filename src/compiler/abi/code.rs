@@ -104,8 +104,6 @@ pub struct Stubs {
     pub leave_runtime: usize,
     /// Calls the Rust function in the method register as an ordinary entry, with up to three arguments.
     pub call_rust: usize,
-    /// A resume target: steps 2 and 3 of an ordinary entry, with the frame, the stack and the anchor at one `Record`.
-    pub leave_runtime: usize,
     pub(crate) entries: [usize; RuntimeEntry::ALL.len()],
     pub(crate) helpers: [usize; Stub::COUNT],
 }
