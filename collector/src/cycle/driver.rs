@@ -14,6 +14,7 @@ use super::crew::{Crew, ask_for_short_slices};
 use super::director::Order;
 use super::mark::Discovery;
 use super::tenuring::Tenuring;
+use super::view_change::ViewChange;
 use crate::Generation::{self, Old, Young};
 use crate::generation::Phase;
 use crate::memory::Effort;
@@ -236,13 +237,12 @@ impl Driver {
         has_ended.into_inner()
     }
 
-    /// A pause that flips `generations`. Their next views are mapped before it, and their last ones dropped after it.
+    /// A pause that flips `generations`, with the page tables of their views filled and dropped around it.
     fn flip(&self, cycle: &Cycle, generations: &[Generation], name: &str, safepoint: &str) {
         let heap = self.heap;
-        let retiring: Vec<_> = generations.iter().map(|&generation| heap.good_view(generation)).collect();
-        generations.iter().for_each(|&generation| heap.populate_next_view(generation));
+        let changes: Vec<_> = generations.iter().map(|&generation| ViewChange::begin(heap, generation)).collect();
         let time = heap.pause(safepoint, &|| generations.iter().for_each(|&generation| heap.flip(generation)));
-        retiring.into_iter().for_each(|view| heap.views.retire(view));
+        changes.into_iter().for_each(ViewChange::finish);
         self.note_pause(cycle, name, time);
     }
 
@@ -252,20 +252,5 @@ impl Driver {
         totals.pause_time += time;
         drop(totals);
         log!(self.heap, "gc,phases", "{cycle} Pause {name} {:.3}ms", time.as_secs_f64() * 1e3);
-    }
-}
-
-impl Heap {
-    fn populate_next_view(&self, generation: Generation) {
-        let state = self.generation(generation);
-        let mut ranges: Vec<_> = state.pages.lock().iter().map(|page| page.range()).collect();
-        if state.phase() == Phase::Select {
-            ranges.extend(state.forwarding.tables().iter().map(|table| table.page.range()));
-        }
-        ranges.sort_by_key(|range| range.start);
-        let view = self.views.view(generation, state.next_color());
-        for run in ranges.chunk_by(|lower, upper| lower.end == upper.start) {
-            self.views.populate(view, run[0].start..run[run.len() - 1].end);
-        }
     }
 }

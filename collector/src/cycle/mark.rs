@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 
 use super::crew::Shift;
 use super::driver::{Cycle, Driver};
+use super::prefetch_object;
 use crate::Generation::{self, Old, Young};
 use crate::generation::Phase;
 use crate::memory::WORD;
@@ -145,7 +146,7 @@ impl<'s> Marker<'s> {
             while tail - head < PIPELINE
                 && let Some(entry) = self.stack.pop()
             {
-                prefetch(view + entry.offset());
+                prefetch_object(view + entry.offset());
                 prefetch(self.heap.marks.address_of(entry.offset()));
                 pipeline[tail % PIPELINE] = entry;
                 tail += 1;

@@ -10,7 +10,15 @@ mod process;
 mod relocate;
 mod select;
 mod tenuring;
+mod view_change;
 
 pub use director::Director;
 pub use forwarding::ForwardingIndex;
 pub use mark::MarkEntry;
+
+/// Starts to fetch an object's header and first fields, which may straddle two cache lines.
+#[inline(always)]
+fn prefetch_object(address: usize) {
+    crate::prefetch(address);
+    crate::prefetch(address + 40);
+}

@@ -10,11 +10,12 @@ use std::time::Instant;
 
 use super::crew::Shift;
 use super::forwarding::{Destination, Forwarding};
+use super::prefetch_object;
 use crate::Generation::{self, Old, Young};
 use crate::barrier::copy_words;
 use crate::generation::{MAX_AGE, Phase};
 use crate::page::{Kind, Page};
-use crate::{Access, Shape, prefetch};
+use crate::{Access, Shape};
 
 /// What a worker takes from a target page at a time.
 const BUFFER: usize = 32 << 10;
@@ -74,8 +75,16 @@ impl Access {
 
     #[inline(always)]
     fn move_words(&self, source: Generation, from: usize, target: Generation, to: usize, size: usize) {
-        // SAFETY: the source page is retained or claimed, and the target is this thread's until it is installed.
-        unsafe { copy_words(self.view(source) + from as u64, self.view(target) + to as u64, size) };
+        let (from, to) = (self.view(source) + from as u64, self.view(target) + to as u64);
+        // SAFETY: the source page is retained or claimed, and the target is this thread's until it is installed. Only the
+        // scan of the remembered set writes to an original.
+        unsafe {
+            if self.heap.generation(Young).phase() == Phase::Mark {
+                copy_words(from, to, size);
+            } else {
+                std::ptr::copy(from as *const u8, to as *mut u8, size);
+            }
+        }
     }
 
     #[inline(always)]
@@ -142,7 +151,7 @@ impl Shift<'_> {
         let buffer = &mut self.buffers.borrow_mut()[if generation == Old { 0 } else { usize::from(age) }];
         let (objects, view) = (table.objects(), access.view(table.generation) as usize);
         let is_empty = objects.iter().enumerate().all(|(index, &from)| {
-            objects.get(index + LOOKAHEAD).inspect(|&ahead| prefetch(view + ahead));
+            objects.get(index + LOOKAHEAD).inspect(|&ahead| prefetch_object(view + ahead));
             if index % BATCH == BATCH - 1 {
                 self.breathe();
             }
