@@ -33,15 +33,15 @@ pub enum Scope {
 
 /// The cycles that one order leads to.
 #[derive(Clone, Copy)]
-struct Collection {
+pub struct Collection {
     id: u64,
     cause: &'static str,
-    effort: Effort,
+    pub effort: Effort,
 }
 
 /// One cycle of one generation. Displays as the prefix of its log lines.
 pub struct Cycle {
-    collection: Collection,
+    pub collection: Collection,
     pub generation: Generation,
     pub scope: Scope,
     pub discovery: Discovery,

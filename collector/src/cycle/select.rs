@@ -11,15 +11,15 @@ use super::forwarding::{Destination, Forwarding};
 use super::tenuring::Census;
 use crate::Generation::{Old, Young};
 use crate::Heap;
-use crate::memory::REGION;
+use crate::memory::{Effort, REGION};
 use crate::page::{Kind, Page};
 
-/// A young page with more than this share alive is not worth copying.
-const YOUNG_DENSE: f64 = 0.75;
-/// The same for an old page, in an empty heap and in a full one.
+/// A page with more than this share alive is not worth copying.
+const DENSE: f64 = 0.75;
+/// The same for an old page, which is copied less readily the more room the heap has.
 const OLD_DENSE: std::ops::Range<f64> = 0.5..0.85;
-/// The same in a full collection, which wants every page back that it can get.
-const FULL_DENSE: f64 = 0.97;
+/// The same in the last try before an allocation fails.
+const LAST_DENSE: f64 = 0.97;
 
 /// The outcome of a selection. The forwarding tables are in the generation's index.
 #[derive(Default)]
@@ -36,8 +36,9 @@ impl Heap {
         let fullness = self.generation(Old).used.load(Relaxed) as f64 / self.soft_max_size() as f64;
         let share = match (cycle.generation, cycle.scope) {
             (Young, Scope::PromoteAll) => 0.0,
-            (Young, _) => YOUNG_DENSE,
-            (Old, Scope::Full) => FULL_DENSE,
+            (Young, _) => DENSE,
+            (Old, _) if cycle.collection.effort == Effort::Last => LAST_DENSE,
+            (Old, Scope::Full) => (fullness + 0.2).clamp(DENSE, OLD_DENSE.end),
             (Old, _) => (fullness + 0.2).clamp(OLD_DENSE.start, OLD_DENSE.end),
         };
         (share * REGION as f64) as usize
