@@ -193,10 +193,10 @@ impl Frame {
 
     /// Adjusts the frame to a lock stack that has `entries` more below it.
     pub(super) fn shift_locks(&self, entries: isize) {
-        if let Some(depth) = self.lock_depth() {
-            let word = self.pointer.wrapping_add_signed(layout::LOCK_DEPTH) as *mut usize;
+        if matches!(self.kind, FrameKind::Interpreted | FrameKind::Baseline(..)) && self.prepared().data.uses_locks {
+            let depth = self.pointer.wrapping_add_signed(layout::LOCK_DEPTH) as *mut isize;
             // SAFETY: the word is in the frame, which only this thread knows.
-            unsafe { word.write(depth.wrapping_add_signed(entries) * size_of::<u64>()) };
+            unsafe { *depth += entries * size_of::<u64>() as isize };
         }
     }
 
