@@ -32,7 +32,7 @@ pub struct Tiering {
     optimizer_thresholds: (i32, i32),
     optimizes: bool,
     print: bool,
-    /// The methods whose code records classes in their profiles.
+    /// Every method that runs from bytecode, and so records classes in its profile.
     profiled: Mutex<Vec<&'static Method>>,
     compilations: AtomicU64,
     nanoseconds: AtomicU64,
@@ -66,6 +66,7 @@ impl Tiering {
             Mode::Interpreted => wind(&prepared.data, i32::MAX, i32::MAX),
             Mode::Mixed | Mode::Compiled => wind(&prepared.data, self.call_threshold, self.loop_threshold),
         }
+        self.profiled.lock().push(method);
         method.header.set_code(stubs().interpreter_entry);
         if self.mode == Mode::Compiled {
             self.ensure_baseline(method, prepared);
@@ -79,10 +80,7 @@ impl Tiering {
             let installed = vm().execution.code.install(&compiled.code, CodeKind::Baseline(compiled.table));
             self.report(method, BASELINE_LEVEL, None, installed.as_ref(), started.elapsed());
             wind(&prepared.data, self.optimizer_thresholds.0, self.optimizer_thresholds.1);
-            installed.inspect(|code| {
-                self.profiled.lock().push(method);
-                method.header.set_code(code.addresses.start);
-            })
+            installed.inspect(|code| method.header.set_code(code.addresses.start))
         });
     }
 
