@@ -25,7 +25,10 @@ pub enum Reason {
     Fault,
     /// An exception met a handler or a lock.
     Exception,
+    /// An intrinsic's arguments call for an exception.
     Intrinsic,
+    /// They call for the method's own code.
+    Declined,
     /// A guard that was moved before a loop.
     Hoisting,
     /// A range check that was made once for a whole loop.

@@ -120,3 +120,59 @@ pub fn check(graph: &Graph, shape: &Shape, machine: &Machine, allocation: &Alloc
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use rjvm_compiler::abi::RuntimeEntry;
+
+    use super::*;
+    use crate::allocate::allocate;
+    use crate::code::Resume;
+    use crate::emit::MACHINE;
+    use crate::ir::{Node, Op, State};
+    use crate::vm::MethodRef;
+
+    /// A method that returns its argument after a call, with `tamper` applied to its steps.
+    fn check_after(tamper: impl FnOnce(&mut Vec<Step>)) -> Result<(), String> {
+        let mut graph = Graph::default();
+        let block = graph.new_block();
+        let object = graph.append(block, Node::new(Op::Parameter(0), Some(Kind::Reference), &[]));
+        let (method, resume, values) = (MethodRef(Box::leak(Box::default())), Resume::Execute, Vec::new());
+        let state = graph.new_state(State {
+            method,
+            bci: 0,
+            resume,
+            values,
+            locals: 0,
+            locks: 0,
+            caller: None,
+            objects: Vec::new(),
+        });
+        graph.append(block, Node::new(Op::Service(RuntimeEntry::Poll), None, &[]).at(state));
+        graph.append(block, Node::new(Op::Return, None, &[object]));
+        let shape = Shape::of(&graph);
+        let mut allocation = allocate(&graph, &shape, &shape.frequencies(&graph), &MACHINE);
+        tamper(&mut allocation.steps[0]);
+        check(&graph, &shape, &MACHINE, &allocation)
+    }
+
+    #[test]
+    fn a_sound_allocation_passes() {
+        assert_eq!(check_after(|_| {}), Ok(()));
+    }
+
+    #[test]
+    fn a_missing_store_is_caught() {
+        assert!(check_after(|steps| steps.retain(|step| matches!(step, Step::Node(_)))).is_err());
+    }
+
+    #[test]
+    fn an_unreported_reference_is_caught() {
+        let hide = |step: &mut Step| {
+            if let Step::Node(placed) = step {
+                placed.references.clear();
+            }
+        };
+        assert!(check_after(|steps| steps.iter_mut().for_each(hide)).is_err());
+    }
+}

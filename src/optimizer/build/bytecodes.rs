@@ -28,7 +28,7 @@ impl Builder<'_> {
         if self
             .request
             .stress
-            .is_some_and(|seed| (seed ^ bci.wrapping_mul(0x9e37_79b1) ^ self.scopes.len() as u32) % 7 == 0)
+            .is_some_and(|seed| (seed ^ bci.wrapping_mul(0x9e37_79b1) ^ self.scopes.len() as u32).is_multiple_of(7))
         {
             self.stress()?;
         }
@@ -166,7 +166,7 @@ impl Builder<'_> {
         let declared: BasicType = descriptor::return_basic_type(self.scope().info.descriptor);
         let result = kind.map(|_| self.pop()).map_or(Value::NONE, |value| self.editor.narrow(value, declared));
         if self.scope().wrote_final {
-            self.editor.add(Node::new(Op::Fence(Fence::StoreStore), None, &[]));
+            self.fence(Fence::StoreStore);
         }
         self.unlock_method()?;
         let edge = self.edge(vec![result]);

@@ -5,6 +5,7 @@ use rjvm_classfile::{Kind, descriptor};
 use rjvm_compiler::abi::{ClassFlags, Dispatch, Fault, Link};
 
 use super::heap::basic_type;
+use super::intrinsics::Call;
 use super::{Builder, Parsed, survive};
 use crate::code::{Reason, Resume};
 use crate::ir::{Check, Node, OnNull, Op, Value};
@@ -130,14 +131,15 @@ impl Builder<'_> {
         {
             return result;
         }
-        if let Some(result) = self.intrinsic(method, &info, arguments)? {
+        let call = Call { method, info: &info, arguments };
+        if let Some(result) = self.intrinsic(call)? {
             return Ok(result);
         }
         let result = match self.inline(method, info, arguments, share)? {
             Some(result) => result,
             None => self.emit_call(Callee::Direct(method), &info, arguments)?,
         };
-        self.note_boxing(&info, arguments, result);
+        self.note_boxing(call, result);
         Ok(result)
     }
 

@@ -2,7 +2,7 @@
 
 use rjvm_classfile::bytecode::Condition;
 use rjvm_classfile::{BasicType, Kind, descriptor};
-use rjvm_compiler::abi::{ClassFlags, Fault, Link, RuntimeEntry, Site, SiteState, ValueType, object};
+use rjvm_compiler::abi::{ClassFlags, Fault, Link, RuntimeEntry, Site, ValueType, object};
 
 use super::{Builder, Parsed};
 use crate::code::{Reason, Resume};
@@ -30,10 +30,10 @@ impl<'a> Builder<'a> {
     /// What the current instruction is linked to, if any class that it initializes is done.
     pub(super) fn resolution(&self) -> Option<Link> {
         let site = self.site();
-        if site.state() != SiteState::Linked {
+        site.final_link().or_else(|| {
             self.vm.try_link(self.scope().method, site);
-        }
-        (site.state() == SiteState::Linked).then(|| site.resolution()).flatten()
+            site.final_link()
+        })
     }
 
     pub(super) fn link(&mut self) -> Parsed<Link> {
@@ -116,12 +116,12 @@ impl<'a> Builder<'a> {
         self.scope_mut().wrote_final |=
             field.is_stable || matches!(field.constancy, Constancy::Final | Constancy::Trusted);
         let value = self.editor.narrow(value, access.element);
-        self.store(access, &[base], value);
-        Ok(Value::NONE)
+        Ok(self.store(access, &[base], value))
     }
 
-    pub(super) fn store(&mut self, access: Access, address: &[Value], value: Value) {
+    pub(super) fn store(&mut self, access: Access, address: &[Value], value: Value) -> Value {
         self.editor.add(Node::new(Op::Store(access), None, &[address, &[value]].concat()));
+        Value::NONE
     }
 
     fn check_index(&mut self, array: Value, index: Value) -> Parsed {
@@ -153,8 +153,7 @@ impl<'a> Builder<'a> {
             }
             _ => {}
         }
-        self.store(element_access(element), &[array, index], value);
-        Ok(Value::NONE)
+        Ok(self.store(element_access(element), &[array, index], value))
     }
 
     pub(super) fn new_instance(&mut self) -> Parsed<Value> {

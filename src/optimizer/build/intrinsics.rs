@@ -1,4 +1,4 @@
-//! Methods of the JDK that become nodes in place of calls.
+//! The intrinsics that all compiled tiers share, as nodes.
 //!
 //! An intrinsic covers the common case and guards against the rest. Once a guard has failed, the site calls
 //! the method as written.
@@ -7,224 +7,156 @@ use std::mem::offset_of;
 
 use rjvm_classfile::bytecode::Condition;
 use rjvm_classfile::{BasicType, Kind, VmAnnotations, descriptor};
-use rjvm_compiler::abi::{ClassFlags, ClassHeader, LeafEffect, LibraryLeaf, ThreadPrefix, object};
-use rjvm_compiler::masm::Feature;
+use rjvm_compiler::abi::{ClassFlags, ClassHeader, KnownField, ThreadPrefix, ValueType, object};
+use rjvm_compiler::masm::{self, FloatUnaryOp, UnaryOp};
+use rjvm_compiler::{Intrinsic, Order};
 
-use super::heap::element_access;
+use super::heap::basic_type;
 use super::{Builder, Parsed};
 use crate::code::Reason;
-use crate::ir::{Access, Binary, Check, Fence, Memory, Node, OnNull, Op, Type, Unary, Value};
+use crate::ir::{Access, Atomic, Barrier, Binary, Check, Fence, Memory, Node, OnNull, Op, Type, Unary, Value};
 use crate::simplify::Question;
-use crate::vm::{Callee, ClassRef, Leaf, MethodInfo, MethodRef};
+use crate::vm::{Callee, MethodInfo, MethodRef};
 
-/// Moves the bytes of primitive elements between arrays whose bounds have been checked.
-///
-/// # Safety
-/// Both ranges are within arrays, which stay where they are.
-unsafe extern "C" fn move_bytes(from: *const u8, from_offset: usize, to: *mut u8, to_offset: usize, size: usize) {
-    let elements = object::ELEMENTS as usize;
-    // SAFETY: the caller vouches for the ranges.
-    unsafe { std::ptr::copy(from.add(elements + from_offset), to.add(elements + to_offset), size) }
+/// A call that may not need to be made.
+#[derive(Clone, Copy)]
+pub struct Call<'c> {
+    pub method: MethodRef,
+    pub info: &'c MethodInfo<'c>,
+    pub arguments: &'c [Value],
 }
 
-/// The operations that a method of `Math`, `Integer` and the like is, given the kind of its first argument.
-fn operation(class: &[u8], name: &[u8], kind: Kind) -> Option<Op> {
-    let is_integer = matches!(kind, Kind::Int | Kind::Long);
-    let is_math = matches!(class, b"Math" | b"StrictMath");
-    let rounds = is_math && Feature::Rounding.is_available();
-    let is_boxed_integer = matches!(class, b"Integer" | b"Long");
-    let counts_bits = is_boxed_integer && Feature::BitCounts.is_available();
-    Some(match name {
-        b"min" if is_math && is_integer => Op::Binary(Binary::Min),
-        b"max" if is_math && is_integer => Op::Binary(Binary::Max),
-        b"multiplyHigh" if is_math => Op::Binary(Binary::MulHigh),
-        b"unsignedMultiplyHigh" if is_math => Op::Binary(Binary::UnsignedMulHigh),
-        b"abs" if is_math => Op::Unary(Unary::Abs),
-        b"sqrt" if is_math => Op::Unary(Unary::Sqrt),
-        b"floor" if rounds => Op::Unary(Unary::Floor),
-        b"ceil" if rounds => Op::Unary(Unary::Ceil),
-        b"rint" if rounds => Op::Unary(Unary::Rint),
-        b"fma" if is_math && Feature::FusedMultiplyAdd.is_available() => Op::FusedMultiplyAdd,
-        b"rotateLeft" if is_boxed_integer => Op::Binary(Binary::RotateLeft),
-        b"numberOfLeadingZeros" if counts_bits => Op::Unary(Unary::LeadingZeros),
-        b"numberOfTrailingZeros" if counts_bits => Op::Unary(Unary::TrailingZeros),
-        b"bitCount" if counts_bits => Op::Unary(Unary::BitCount),
-        b"reverseBytes" if is_boxed_integer => Op::Unary(Unary::ReverseBytes),
-        b"floatToRawIntBits" | b"intBitsToFloat" if class == b"Float" => Op::Unary(Unary::Reinterpret),
-        b"doubleToRawLongBits" | b"longBitsToDouble" if class == b"Double" => Op::Unary(Unary::Reinterpret),
-        _ => return None,
+impl Call<'_> {
+    pub fn result_kind(self) -> Option<Kind> {
+        descriptor::return_basic_type(self.info.descriptor).kind()
+    }
+}
+
+/// The one node that an intrinsic is, taking the method's arguments.
+fn operation(intrinsic: Intrinsic) -> Option<Op> {
+    Some(match intrinsic {
+        Intrinsic::Min(_) => Op::Binary(Binary::Min),
+        Intrinsic::Max(_) => Op::Binary(Binary::Max),
+        Intrinsic::MultiplyHigh { signed } => {
+            Op::Binary(if signed { Binary::MulHigh } else { Binary::UnsignedMulHigh })
+        }
+        Intrinsic::FusedMultiplyAdd(_) => Op::FusedMultiplyAdd,
+        _ => Op::Unary(match intrinsic {
+            Intrinsic::Abs(_) => Unary::Abs,
+            Intrinsic::BitCast(_) => Unary::Reinterpret,
+            Intrinsic::Unary(UnaryOp::CountOnes, _) => Unary::BitCount,
+            Intrinsic::Unary(UnaryOp::LeadingZeros, _) => Unary::LeadingZeros,
+            Intrinsic::Unary(UnaryOp::TrailingZeros, _) => Unary::TrailingZeros,
+            Intrinsic::Unary(UnaryOp::ReverseBytes, _) => Unary::ReverseBytes,
+            Intrinsic::DoubleUnary(FloatUnaryOp::SquareRoot) => Unary::Sqrt,
+            Intrinsic::DoubleUnary(FloatUnaryOp::Floor) => Unary::Floor,
+            Intrinsic::DoubleUnary(FloatUnaryOp::Ceiling) => Unary::Ceil,
+            Intrinsic::DoubleUnary(FloatUnaryOp::RoundToEven) => Unary::Rint,
+            _ => return None,
+        }),
     })
 }
 
 impl Builder<'_> {
     /// Builds a call in place and yields its result, or yields `None` having added nothing of effect.
-    pub(super) fn intrinsic(
-        &mut self,
-        method: MethodRef,
-        info: &MethodInfo<'_>,
-        arguments: &[Value],
-    ) -> Parsed<Option<Value>> {
-        let result_kind = descriptor::return_basic_type(info.descriptor).kind();
-        let is_boot =
+    pub(super) fn intrinsic(&mut self, call: Call<'_>) -> Parsed<Option<Value>> {
+        let info = call.info;
+        let is_jdk =
             info.annotations.contains(VmAnnotations::INTRINSIC_CANDIDATE) || info.class_name.starts_with(b"java/");
-        if !is_boot || self.has_failed(Reason::Intrinsic) {
+        if !is_jdk || self.has_failed(Reason::Intrinsic) {
             return Ok(None);
         }
-        let class = info.class_name.strip_prefix(b"java/lang/").unwrap_or(info.class_name);
-        if let Some(op) =
-            arguments.first().and_then(|&first| operation(class, info.name, self.editor.graph.kind(first)))
-        {
-            return Ok(Some(self.editor.add(Node::new(op, result_kind, arguments))));
+        match Intrinsic::find(info.class_name, info.name, info.descriptor) {
+            Some(intrinsic) => self.expand(intrinsic, call),
+            None => self.library_call(call),
         }
-        let effect = |builder: &mut Self, op, inputs: &[Value]| {
-            builder.editor.add(Node::new(op, None, inputs));
-            Some(Value::NONE)
-        };
-        Ok(match (class, info.name, arguments) {
-            (b"jdk/internal/misc/Unsafe", b"loadFence" | b"storeFence", _) => {
-                effect(self, Op::Fence(Fence::AcquireRelease), &[])
-            }
-            (b"jdk/internal/misc/Unsafe", b"storeStoreFence", _) => effect(self, Op::Fence(Fence::StoreStore), &[]),
-            (b"jdk/internal/misc/Unsafe", b"fullFence", _) => effect(self, Op::Fence(Fence::Full), &[]),
-            (b"jdk/internal/misc/Unsafe", b"allocateInstance", &[_, mirror]) => {
-                let is_plain = |class: &ClassRef| {
-                    class.is_initialized() && !class.is(ClassFlags::all() - ClassFlags::FINAL - ClassFlags::PERMANENT)
-                };
-                let is_mirror = |class: &ClassRef| self.vm.boot_class(b"Ljava/lang/Class;") == Some(*class);
-                self.constant_class(mirror)
-                    .filter(|class| is_plain(class) && !is_mirror(class))
-                    .map(|class| self.allocate(class))
-            }
-            (b"jdk/internal/misc/Unsafe", ..) => self.raw_access(info.name, info.descriptor, arguments),
-            (b"Thread", b"onSpinWait", _) => effect(self, Op::Fence(Fence::Spin), &[]),
-            (b"Thread", b"currentThread", _) => {
-                Some(self.thread_word(info, offset_of!(ThreadPrefix, context.current_thread), true))
-            }
-            (b"Thread", b"currentCarrierThread", _) => {
-                Some(self.thread_word(info, offset_of!(ThreadPrefix, context.carrier_thread), true))
-            }
-            (b"Thread", b"scopedValueCache", _) => {
-                Some(self.thread_word(info, offset_of!(ThreadPrefix, context.scoped_value_cache), false))
-            }
-            (b"ref/Reference", b"reachabilityFence", _) => effect(self, Op::KeepAlive, arguments),
-            (b"Integer" | b"Long", b"rotateRight", &[value, distance]) => {
-                let distance = self.editor.unary(Unary::Negate, Kind::Int, distance);
-                Some(self.editor.binary(Binary::RotateLeft, value, distance))
-            }
-            (b"Object", b"<init>", &[object]) => Some(self.finish_construction(method, info, object)?),
-            (b"Object", b"getClass", &[object]) => {
+    }
+
+    fn expand(&mut self, intrinsic: Intrinsic, call: Call<'_>) -> Parsed<Option<Value>> {
+        use Intrinsic::*;
+        if let Some(op) = operation(intrinsic) {
+            return Ok(Some(self.editor.add(Node::new(op, call.result_kind(), call.arguments))));
+        }
+        Ok(Some(match (intrinsic, call.arguments) {
+            (ObjectConstructor, &[object]) => self.finish_construction(call, object)?,
+            (GetClass, &[object]) => {
                 let class = self.editor.class_of(object);
-                Some(self.editor.mirror(class))
+                self.editor.mirror(class)
             }
-            (b"Object", b"hashCode", &[object]) | (b"System", b"identityHashCode", &[object]) => {
-                self.identity_hash(method, info, object)?
+            (HashCode, &[object]) if self.editor.type_of(object).non_null => self.identity_hash(call, object)?,
+            (ArrayCopy, _) => return self.copy_range(call),
+            (IsInstance, &[mirror, object]) => self.is_instance(mirror, object)?,
+            (IsAssignableFrom, &[mirror, other]) => {
+                let is_null = self.editor.is_null(other);
+                self.guard(is_null.negated(), Reason::Intrinsic)?;
+                let classes = [self.editor.mirrored(other), self.editor.mirrored(mirror)];
+                self.editor.boolean(Question::of(Check::Subtype, &classes))
             }
-            (b"Object", b"clone", &[object]) => self.copy_object(object)?,
-            (b"Class", ..) => self.class_intrinsic(info.name, arguments)?,
-            (b"reflect/Array", b"newArray", &[mirror, length]) => {
-                let class = self.constant_class(mirror).and_then(|element| self.vm.array_of(element));
-                class.map(|class| self.allocate_array(class, length, Reason::Intrinsic)).transpose()?
+            (CurrentThread, _) => self.thread_word(call, offset_of!(ThreadPrefix, context.current_thread), true),
+            (CurrentCarrierThread, _) => self.thread_word(call, offset_of!(ThreadPrefix, context.carrier_thread), true),
+            (ScopedValueCache, _) => {
+                self.thread_word(call, offset_of!(ThreadPrefix, context.scoped_value_cache), false)
             }
-            (b"System", b"arraycopy", &[from, from_index, to, to_index, count]) => {
-                self.copy_range([from, from_index], [to, to_index], count)?
+            (ReferenceGet, reference) => {
+                let Some(offset) = self.vm.field_offset(KnownField::ReferenceReferent) else { return Ok(None) };
+                self.editor.load(
+                    Access { barrier: Barrier::Weak, ..Access::new(BasicType::Reference, Memory::Unknown, offset) },
+                    reference,
+                )
             }
-            (b"jdk/internal/util/Preconditions", b"checkIndex", &[index, length, _]) => {
-                let zero = self.editor.graph.constant(self.editor.graph.kind(length), 0);
-                self.guard(Question::compare(Condition::Ge, length, zero), Reason::Intrinsic)?;
-                self.guard(Question::of(Check::Below, &[index, length]), Reason::Intrinsic)?;
-                Some(index)
+            (SpinWait, _) => self.fence(self::Fence::Spin),
+            (Fence(masm::Fence::Full), _) => self.fence(self::Fence::Full),
+            (Fence(masm::Fence::StoreStore), _) => self.fence(self::Fence::StoreStore),
+            (Fence(_), _) => self.fence(self::Fence::AcquireRelease),
+            (Get(element, order), _) => self.raw_load(call, element, order),
+            (Put(element, order), _) => {
+                if order == Order::Ordered {
+                    self.fence(self::Fence::AcquireRelease);
+                }
+                self.raw_access(call, element, |access| {
+                    Op::Store(Access { ordered: order == Order::Volatile, ..access })
+                });
+                Value::NONE
             }
-            // The callers of these two have checked the bounds.
-            (b"StringUTF16", b"getChar", _) => {
-                Some(self.editor.load(Access { memory: Memory::Unknown, ..element_access(BasicType::Char) }, arguments))
+            (CompareAndSet(element), _) => {
+                self.raw_access(call, element, |access| Op::Atomic(Atomic::CompareAndSet, access))
             }
-            (b"StringUTF16", b"putChar", _) => effect(
-                self,
-                Op::Store(Access { memory: Memory::Unknown, ..element_access(BasicType::Char) }),
-                arguments,
-            ),
-            (b"invoke/MethodHandleImpl", b"isCompileConstant", &[value]) => {
-                Some(self.editor.graph.int(self.editor.graph[value].op.is_constant().into()))
+            (CompareAndExchange(element), _) => {
+                self.raw_access(call, element, |access| Op::Atomic(Atomic::CompareAndExchange, access))
             }
-            (b"invoke/MethodHandleImpl", b"profileBoolean", &[result, _]) => Some(result),
-            (b"invoke/Invokers", b"checkCustomized", &[handle]) if self.editor.graph[handle].op.is_constant() => {
-                Some(Value::NONE)
-            }
-            (b"invoke/CallSite", b"getTargetVolatile", &[site])
-            | (b"invoke/MutableCallSite", b"getTarget", &[site]) => {
-                let target = self
-                    .editor
-                    .graph
-                    .as_object(site)
-                    .filter(|_| self.request.speculates)
-                    .and_then(|site| self.vm.call_site_target(site));
-                target.map(|target| self.object(target))
-            }
-            (b"jdk/internal/reflect/Reflection", b"getCallerClass", _) => self.caller_class(),
-            _ => self.vm.leaf(method).map(|leaf| self.call_leaf(leaf, method, info, arguments)).transpose()?,
+            (GetAndSet(element), _) => self.raw_access(call, element, |access| Op::Atomic(Atomic::Swap, access)),
+            (GetAndAdd(element), _) => self.raw_access(call, element, |access| Op::Atomic(Atomic::Add, access)),
+            _ => return Ok(None),
+        }))
+    }
+
+    pub(super) fn fence(&mut self, fence: Fence) -> Value {
+        self.editor.add(Node::new(Op::Fence(fence), None, &[]));
+        Value::NONE
+    }
+
+    /// Builds `usual` if the answer is yes, and otherwise makes the call after all.
+    pub(super) fn unless_declined(
+        &mut self,
+        question: Question,
+        call: Call<'_>,
+        usual: impl FnOnce(&mut Self) -> Parsed<Value>,
+    ) -> Parsed<Value> {
+        if self.may_guess(Reason::Declined) {
+            return self.guard(question, Reason::Declined).and_then(|()| usual(self));
+        }
+        self.choose(question, 0.98, usual, |builder| {
+            builder.emit_call(Callee::Direct(call.method), call.info, call.arguments)
         })
     }
 
-    /// Calls the C function that does a method's work, and the method itself if the function declines.
-    fn call_leaf(
-        &mut self,
-        leaf: LibraryLeaf,
-        method: MethodRef,
-        info: &MethodInfo<'_>,
-        arguments: &[Value],
-    ) -> Parsed<Value> {
-        let (padding, declined) = (self.editor.graph.int(0), self.editor.graph.long(LibraryLeaf::DECLINED as i64));
-        let slots = |&value: &Value| [value, padding].into_iter().take(self.editor.graph.kind(value).slots());
-        let slots: Vec<Value> = arguments.iter().flat_map(slots).collect();
-        let function = Leaf { address: leaf.function as usize, writes: leaf.effect == LeafEffect::WritesArrays };
-        let bits = self.editor.add(Node::new(Op::Leaf(function), Some(Kind::Long), &slots));
-        let kind = descriptor::return_basic_type(info.descriptor).kind();
-        let result = kind.map_or(Value::NONE, |kind| self.editor.unary(Unary::Reinterpret, kind, bits));
-        let succeeded = Question::compare(Condition::Ne, bits, declined);
-        match leaf.effect {
-            LeafEffect::Pure => Ok(result),
-            _ if self.may_guess(Reason::Receiver) => self.guard(succeeded, Reason::Receiver).map(|()| result),
-            _ => self.choose(
-                succeeded,
-                0.98,
-                |_| Ok(result),
-                |builder| builder.emit_call(Callee::Direct(method), info, arguments),
-            ),
-        }
-    }
-
-    /// Tells later loads what a box holds, whichever way `valueOf` came by it.
-    pub(super) fn note_boxing(&mut self, info: &MethodInfo<'_>, arguments: &[Value], result: Value) {
-        if let (b"valueOf", &[b'(', letter, b')', ..], &[value]) = (info.name, info.descriptor, arguments)
-            && let Some((offset, element)) = self.vm.box_offset(info.class).zip(BasicType::from_letter(letter))
-        {
-            self.editor.refine(result, Type::exactly(info.class));
-            let value = self.editor.narrow(value, element);
-            self.editor.remember(Access::new(element, Memory::FinalField(offset), offset), &[result], value);
-        }
-    }
-
-    fn thread_word(&mut self, info: &MethodInfo<'_>, offset: usize, non_null: bool) -> Value {
-        let ty = self.declared_type(info.class, descriptor::return_type(info.descriptor));
+    fn thread_word(&mut self, call: Call<'_>, offset: usize, non_null: bool) -> Value {
+        let ty = self.declared_type(call.info.class, descriptor::return_type(call.info.descriptor));
         self.raw_word(Op::LoadThread(offset as i32), true, Type { non_null, ..ty })
     }
 
-    fn constant_class(&self, mirror: Value) -> Option<ClassRef> {
-        self.vm.mirrored_class(self.editor.graph.as_object(mirror)?)
-    }
-
-    /// The caller of the caller-sensitive method being parsed, if that is inlined in ordinary code.
-    fn caller_class(&mut self) -> Option<Value> {
-        let [.., caller, sensitive] = &self.scopes[..] else { return None };
-        let is_plumbing = caller.info.class_name.starts_with(b"java/lang/")
-            || caller.info.class_name.starts_with(b"jdk/internal/reflect/");
-        let is_plain = sensitive.info.annotations.contains(VmAnnotations::CALLER_SENSITIVE) && !is_plumbing;
-        let class = caller.info.class;
-        is_plain.then(|| self.object(self.vm.mirror(class)))
-    }
-
     /// `Object.<init>` has work to do only for an object with a finalizer.
-    fn finish_construction(&mut self, method: MethodRef, info: &MethodInfo<'_>, object: Value) -> Parsed<Value> {
+    fn finish_construction(&mut self, call: Call<'_>, object: Value) -> Parsed<Value> {
         let flags = match self.editor.type_of(object).exact_class() {
             Some(class) => self.editor.graph.int(class.flags.bits().into()),
             None => {
@@ -235,105 +167,56 @@ impl Builder<'_> {
                 )
             }
         };
-        let is_ordinary =
-            Question::of(Check::Disjoint, &[flags, self.editor.graph.int(ClassFlags::SLOW_ALLOCATION.bits().into())]);
-        if self.may_guess(Reason::Receiver) {
-            return self.guard(is_ordinary, Reason::Receiver).map(|()| Value::NONE);
-        }
-        self.choose(
-            is_ordinary,
-            0.99,
-            |_| Ok(Value::NONE),
-            |builder| builder.emit_call(Callee::Direct(method), info, &[object]),
-        )
+        let has_none =
+            Question::of(Check::Disjoint, &[flags, self.editor.graph.int(ClassFlags::HAS_FINALIZER.bits().into())]);
+        self.unless_declined(has_none, call, |_| Ok(Value::NONE))
     }
 
-    fn identity_hash(&mut self, method: MethodRef, info: &MethodInfo<'_>, object: Value) -> Parsed<Option<Value>> {
-        if !self.editor.type_of(object).non_null {
-            return Ok(None);
-        }
+    fn identity_hash(&mut self, call: Call<'_>, object: Value) -> Parsed<Value> {
         let status = self.editor.load(Access::new(BasicType::Int, Memory::Unknown, object::STATUS), &[object]);
-        let hash = self.editor.binary_with(Binary::Ushr, status, object::HASH_SHIFT.into());
-        let zero = self.editor.graph.int(0);
-        let assign = |builder: &mut Self| builder.emit_call(Callee::Direct(method), info, &[object]);
-        self.choose(Question::compare(Condition::Ne, hash, zero), 0.98, |_| Ok(hash), assign).map(Some)
+        let (hash, zero) =
+            (self.editor.binary_with(Binary::Ushr, status, object::HASH_SHIFT.into()), self.editor.graph.int(0));
+        let assign = |builder: &mut Self| builder.emit_call(Callee::Direct(call.method), call.info, call.arguments);
+        self.choose(Question::compare(Condition::Ne, hash, zero), 0.98, |_| Ok(hash), assign)
     }
 
-    fn class_intrinsic(&mut self, name: &[u8], arguments: &[Value]) -> Parsed<Option<Value>> {
-        let &[mirror, other] = arguments else { return Ok(None) };
-        let known = self.constant_class(mirror);
-        let instance = |class, on_null| Question::of(Check::Instance(class, on_null), &[other]);
-        Ok(Some(match (name, known) {
-            (b"cast", Some(class)) => self.guard(instance(class, OnNull::Passes), Reason::Intrinsic).map(|()| other)?,
-            (b"isInstance", Some(class)) => self.editor.boolean(instance(class, OnNull::Fails)),
-            (b"isInstance", None) => {
-                let (is_null, no) = (self.editor.is_null(other), self.editor.graph.int(0));
-                let test = |builder: &mut Self| {
-                    let classes = [builder.editor.class_of(other), builder.editor.mirrored(mirror)];
-                    Ok(builder.editor.boolean(Question::of(Check::Subtype, &classes)))
-                };
-                self.choose(is_null, 0.05, |_| Ok(no), test)?
-            }
-            (b"isAssignableFrom", _) => {
-                let is_null = self.editor.is_null(other);
-                self.guard(is_null.negated(), Reason::Intrinsic)?;
-                let classes = [self.editor.mirrored(other), self.editor.mirrored(mirror)];
-                self.editor.boolean(Question::of(Check::Subtype, &classes))
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    /// The class of an array of primitives, and its elements' type.
-    fn primitive_array(&self, array: Value) -> Option<(ClassRef, BasicType)> {
-        let class = self.editor.type_of(array).class?;
-        Some((class, self.vm.element_type(class).filter(|element| !element.is_reference())?))
-    }
-
-    fn copy_object(&mut self, original: Value) -> Parsed<Option<Value>> {
-        if let Some((class, element)) = self.primitive_array(original) {
-            let (length, zero) = (self.editor.length(original), self.editor.graph.int(0));
-            let copy = self.allocate_array(class, length, Reason::Intrinsic)?;
-            self.move_elements(element, [original, zero], [copy, zero], length);
-            return Ok(Some(copy));
+    fn is_instance(&mut self, mirror: Value, object: Value) -> Parsed<Value> {
+        if let Some(class) = self.constant_class(mirror) {
+            return Ok(self.editor.boolean(Question::of(Check::Instance(class, OnNull::Fails), &[object])));
         }
-        let ty = self.editor.type_of(original);
-        let class = ty.class.filter(|&class| !class.is(ClassFlags::ARRAY) && (ty.exact || self.vm.is_childless(class)));
-        let Some((class, fields)) = class.and_then(|class| Some((class, self.vm.cloneable_fields(class)?))) else {
-            return Ok(None);
+        let (is_null, no) = (self.editor.is_null(object), self.editor.graph.int(0));
+        let test = |builder: &mut Self| {
+            let classes = [builder.editor.class_of(object), builder.editor.mirrored(mirror)];
+            Ok(builder.editor.boolean(Question::of(Check::Subtype, &classes)))
         };
-        let copy = self.allocate(class);
-        for (offset, element) in fields {
-            let value = self.editor.load(Access::new(element, Memory::Unknown, offset), &[original]);
-            self.store(Access::new(element, Memory::Unknown, offset), &[copy], value);
-        }
-        self.editor.add(Node::new(Op::Fence(Fence::StoreStore), None, &[]));
-        Ok(Some(copy))
+        self.choose(is_null, 0.05, |_| Ok(no), test)
     }
 
-    /// `System.arraycopy`, between arrays of primitives. Each end is an array and an index.
-    fn copy_range(&mut self, from: [Value; 2], to: [Value; 2], count: Value) -> Parsed<Option<Value>> {
-        let Some((class, element)) = self.primitive_array(from[0]).or_else(|| self.primitive_array(to[0])) else {
-            return Ok(None);
-        };
+    /// An accessor of `Unsafe`, whose arguments are itself, an object or null, an offset, then the operands.
+    fn raw_access(&mut self, call: Call<'_>, element: ValueType, op: impl FnOnce(Access) -> Op) -> Value {
+        let (&[_, base, offset], operands) = call.arguments.split_first_chunk().expect("an accessor has an address");
+        let graph = &self.editor.graph;
+        let (index, constant) = graph.bits(offset).map_or_else(
+            || (Some(graph.base_and_offset(offset).0), graph.base_and_offset(offset).1),
+            |bits| (None, bits),
+        );
+        let (index, displacement) = i32::try_from(constant).map_or((Some(offset), 0), |small| (index, small));
+        // A boolean in memory may be any byte.
+        let element = basic_type(if element == ValueType::Boolean { ValueType::Byte } else { element });
+        let memory = if graph.bits(base).is_some() { Memory::Native } else { Memory::Unknown };
+        let access = Access { scale: index.is_some().into(), ..Access::new(element, memory, displacement) };
+        let inputs: Vec<Value> = [base].into_iter().chain(index).chain(operands.iter().copied()).collect();
+        self.editor.add(Node::new(op(access), call.result_kind(), &inputs))
+    }
+
+    fn raw_load(&mut self, call: Call<'_>, element: ValueType, order: Order) -> Value {
+        let value =
+            self.raw_access(call, element, |access| Op::Load(Access { ordered: order != Order::Plain, ..access }));
         let zero = self.editor.graph.int(0);
-        self.guard(Question::compare(Condition::Ge, count, zero), Reason::Intrinsic)?;
-        for [array, index] in [from, to] {
-            self.guard(Question::of(Check::Instance(class, OnNull::Fails), &[array]), Reason::Intrinsic)?;
-            self.guard(Question::compare(Condition::Ge, index, zero), Reason::Intrinsic)?;
-            let (end, length) = (self.editor.binary(Binary::Add, index, count), self.editor.length(array));
-            self.guard(Question::of(Check::Below, &[length, end]).negated(), Reason::Intrinsic)?;
+        if element == ValueType::Boolean {
+            self.editor.boolean(Question::compare(Condition::Ne, value, zero))
+        } else {
+            value
         }
-        self.move_elements(element, from, to, count);
-        Ok(Some(Value::NONE))
-    }
-
-    fn move_elements(&mut self, element: BasicType, from: [Value; 2], to: [Value; 2], count: Value) {
-        let [from_offset, to_offset, size] = [from[1], to[1], count].map(|elements| {
-            let wide = self.editor.unary(Unary::Reinterpret, Kind::Long, elements);
-            self.editor.binary_with(Binary::Mul, wide, element.size() as i64)
-        });
-        let leaf = Leaf { address: move_bytes as *const () as usize, writes: true };
-        self.editor.add(Node::new(Op::Leaf(leaf), None, &[from[0], from_offset, to[0], to_offset, size]));
     }
 }

@@ -7,13 +7,14 @@
 
 mod bytecodes;
 mod calls;
+mod copies;
 mod exceptions;
 mod flow;
 mod heap;
 mod inlining;
 mod intrinsics;
+mod library;
 mod outline;
-mod raw_access;
 mod types;
 
 use std::mem::offset_of;

@@ -61,6 +61,9 @@ struct Place {
     dominates_here: bool,
 }
 
+/// A check with its operands.
+type Key = (Check, Value, Value);
+
 #[derive(Default)]
 pub struct Facts {
     /// By block.
@@ -70,7 +73,7 @@ pub struct Facts {
     latest: Vec<u32>,
     /// Each includes what was known before it, and names the value's previous entry likewise.
     learnt: Vec<(Block, Fact, u32)>,
-    answers: FxHashMap<(Check, Value, Value), SmallVec<[(Block, bool); 2]>>,
+    answers: FxHashMap<Key, SmallVec<[(Block, bool); 2]>>,
 }
 
 impl Facts {
@@ -135,7 +138,7 @@ impl Facts {
         answers.iter().rev().find(|answer| self.dominates_here(answer.0)).map(|answer| answer.1)
     }
 
-    pub fn record_answer(&mut self, block: Block, key: (Check, Value, Value), answer: bool) {
+    pub fn record_answer(&mut self, block: Block, key: Key, answer: bool) {
         self.answers.entry(key).or_default().push((block, answer));
     }
 }

@@ -1,5 +1,8 @@
 //! Kernels, in AVX2. Each step has the vector register of its own number.
 
+// The assembler's macro converts each register number to the type that it has already.
+#![allow(clippy::useless_conversion)]
+
 use rjvm_classfile::BasicType::{self, Byte, Char, Double, Float, Int, Long, Short};
 use rjvm_compiler::abi::object;
 use rjvm_compiler::masm::{Condition, FLOAT_COUNT, FLOAT_SCRATCH, IntOp, MacroAssembler, Reg, SCRATCH, Size, Width};

@@ -27,11 +27,8 @@ impl Code {
     fn of(blob: &Blob) -> Code {
         let CodeKind::Optimized(optimized) = &blob.kind else { unreachable!("the optimizer made this code") };
         // SAFETY: every copy is dropped from the lists before the blob is freed.
-        Code {
-            start: blob.addresses.start,
-            size: blob.addresses.len(),
-            optimized: unsafe { &*std::ptr::from_ref(&**optimized) },
-        }
+        let optimized = unsafe { &*std::ptr::from_ref(&**optimized) };
+        Code { start: blob.addresses.start, size: blob.addresses.len(), optimized }
     }
 
     fn patch(self) {

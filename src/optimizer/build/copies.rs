@@ -1,0 +1,90 @@
+//! `System.arraycopy` and `Object.clone`, where the classes are known.
+
+use rjvm_classfile::bytecode::Condition;
+use rjvm_classfile::{BasicType, Kind};
+use rjvm_compiler::abi::{ClassFlags, object};
+
+use super::intrinsics::Call;
+use super::{Builder, Parsed};
+use crate::code::Reason;
+use crate::ir::{Access, Binary, Check, Fence, Memory, Node, OnNull, Op, Unary, Value};
+use crate::simplify::Question;
+use crate::vm::{ClassRef, Leaf};
+
+/// Longer copies are left to the runtime, which polls between slices.
+const LONGEST_COPY: i32 = 256 << 10;
+
+/// # Safety
+/// Both ranges are within the elements of arrays of primitives.
+unsafe extern "C" fn move_bytes(from: *const u8, from_offset: usize, to: *mut u8, to_offset: usize, size: usize) {
+    let elements = object::ELEMENTS as usize;
+    // SAFETY: the caller vouches for the ranges.
+    unsafe { std::ptr::copy(from.add(elements + from_offset), to.add(elements + to_offset), size) }
+}
+
+impl Builder<'_> {
+    /// The class of an array of primitives, and its elements' type.
+    fn primitive_array(&self, array: Value) -> Option<(ClassRef, BasicType)> {
+        let class = self.editor.type_of(array).class?;
+        Some((class, self.vm.element_type(class).filter(|element| !element.is_reference())?))
+    }
+
+    fn is_short(&mut self, count: Value, element: BasicType) -> Question {
+        Question::of(Check::Below, &[count, self.editor.graph.int(LONGEST_COPY / element.size() as i32)])
+    }
+
+    pub(super) fn copy_object(&mut self, call: Call<'_>, original: Value) -> Parsed<Option<Value>> {
+        if let Some((class, element)) = self.primitive_array(original) {
+            let (length, zero) = (self.editor.length(original), self.editor.graph.int(0));
+            let copy = |builder: &mut Self| {
+                let copy = builder.allocate_array(class, length, Reason::Intrinsic)?;
+                builder.move_elements(element, [original, zero], [copy, zero], length);
+                Ok(copy)
+            };
+            let is_short = self.is_short(length, element);
+            return self.unless_declined(is_short, call, copy).map(Some);
+        }
+        let ty = self.editor.type_of(original);
+        let class = ty.class.filter(|&class| !class.is(ClassFlags::ARRAY) && (ty.exact || self.vm.is_childless(class)));
+        let Some((class, fields)) = class.and_then(|class| Some((class, self.vm.cloneable_fields(class)?))) else {
+            return Ok(None);
+        };
+        let copy = self.allocate(class);
+        for (offset, element) in fields {
+            let value = self.editor.load(Access::new(element, Memory::Unknown, offset), &[original]);
+            self.store(Access::new(element, Memory::Unknown, offset), &[copy], value);
+        }
+        self.fence(Fence::StoreStore);
+        Ok(Some(copy))
+    }
+
+    pub(super) fn copy_range(&mut self, call: Call<'_>) -> Parsed<Option<Value>> {
+        let &[from, from_index, to, to_index, count] = call.arguments else { return Ok(None) };
+        let Some((class, element)) = self.primitive_array(from).or_else(|| self.primitive_array(to)) else {
+            return Ok(None);
+        };
+        let copy = |builder: &mut Self| {
+            let zero = builder.editor.graph.int(0);
+            for (array, index) in [(from, from_index), (to, to_index)] {
+                builder.guard(Question::of(Check::Instance(class, OnNull::Fails), &[array]), Reason::Intrinsic)?;
+                builder.guard(Question::compare(Condition::Ge, index, zero), Reason::Intrinsic)?;
+                let (end, length) = (builder.editor.binary(Binary::Add, index, count), builder.editor.length(array));
+                builder.guard(Question::of(Check::Below, &[length, end]).negated(), Reason::Intrinsic)?;
+            }
+            builder.move_elements(element, [from, from_index], [to, to_index], count);
+            Ok(Value::NONE)
+        };
+        let is_short = self.is_short(count, element);
+        self.unless_declined(is_short, call, copy).map(Some)
+    }
+
+    /// Each end is an array and an index.
+    fn move_elements(&mut self, element: BasicType, from: [Value; 2], to: [Value; 2], count: Value) {
+        let [from_offset, to_offset, size] = [from[1], to[1], count].map(|elements| {
+            let wide = self.editor.unary(Unary::Reinterpret, Kind::Long, elements);
+            self.editor.binary_with(Binary::Mul, wide, element.size() as i64)
+        });
+        let leaf = Leaf { address: move_bytes as *const () as usize, writes: true };
+        self.editor.add(Node::new(Op::Leaf(leaf), None, &[from[0], from_offset, to[0], to_offset, size]));
+    }
+}

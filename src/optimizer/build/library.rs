@@ -1,0 +1,118 @@
+//! Methods of the JDK that only this tier treats specially, mostly because it may know their arguments.
+
+use rjvm_classfile::bytecode::Condition;
+use rjvm_classfile::{BasicType, Kind, VmAnnotations};
+use rjvm_compiler::abi::{ClassFlags, LeafEffect, LibraryLeaf};
+
+use super::heap::element_access;
+use super::intrinsics::Call;
+use super::{Builder, Parsed};
+use crate::code::Reason;
+use crate::ir::{Access, Binary, Check, Memory, Node, OnNull, Op, Type, Unary, Value};
+use crate::simplify::Question;
+use crate::vm::{ClassRef, Leaf};
+
+impl Builder<'_> {
+    pub(super) fn library_call(&mut self, call: Call<'_>) -> Parsed<Option<Value>> {
+        let Call { method, info, arguments } = call;
+        let class = info.class_name.strip_prefix(b"java/lang/").unwrap_or(info.class_name);
+        let is_constant = |value: Value| self.editor.graph[value].op.is_constant();
+        // The callers of `getChar` and `putChar` have checked the bounds.
+        let chars = Access { memory: Memory::Unknown, ..element_access(BasicType::Char) };
+        Ok(match (class, info.name, arguments) {
+            (b"Object", b"clone", &[object]) => self.copy_object(call, object)?,
+            (b"Class", b"cast", &[mirror, object]) => {
+                let question = self
+                    .constant_class(mirror)
+                    .map(|class| Question::of(Check::Instance(class, OnNull::Passes), &[object]));
+                question.map(|question| self.guard(question, Reason::Intrinsic).map(|()| object)).transpose()?
+            }
+            (b"Integer" | b"Long", b"rotateLeft", &[value, distance]) => {
+                Some(self.editor.binary(Binary::RotateLeft, value, distance))
+            }
+            (b"Integer" | b"Long", b"rotateRight", &[value, distance]) => {
+                let distance = self.editor.unary(Unary::Negate, Kind::Int, distance);
+                Some(self.editor.binary(Binary::RotateLeft, value, distance))
+            }
+            (b"StringUTF16", b"getChar", _) => Some(self.editor.load(chars, arguments)),
+            (b"StringUTF16", b"putChar", &[bytes, index, value]) => Some(self.store(chars, &[bytes, index], value)),
+            (b"ref/Reference", b"reachabilityFence", _) => {
+                Some(self.editor.add(Node::new(Op::KeepAlive, None, arguments))).and(Some(Value::NONE))
+            }
+            (b"reflect/Array", b"newArray", &[mirror, length]) => {
+                let class = self.constant_class(mirror).and_then(|element| self.vm.array_of(element));
+                class.map(|class| self.allocate_array(class, length, Reason::Intrinsic)).transpose()?
+            }
+            (b"invoke/MethodHandleImpl", b"isCompileConstant", &[value]) => {
+                Some(is_constant(value)).map(|is| self.editor.graph.int(is.into()))
+            }
+            (b"invoke/MethodHandleImpl", b"profileBoolean", &[result, _]) => Some(result),
+            (b"invoke/Invokers", b"checkCustomized", &[handle]) if is_constant(handle) => Some(Value::NONE),
+            (b"invoke/CallSite", b"getTargetVolatile", &[site])
+            | (b"invoke/MutableCallSite", b"getTarget", &[site]) => {
+                let site = self.editor.graph.as_object(site).filter(|_| self.request.speculates);
+                site.and_then(|site| self.vm.call_site_target(site)).map(|target| self.object(target))
+            }
+            (b"jdk/internal/misc/Unsafe", b"allocateInstance", &[_, mirror]) => {
+                self.constant_class(mirror).filter(|&class| self.is_plain(class)).map(|class| self.allocate(class))
+            }
+            (b"jdk/internal/reflect/Reflection", b"getCallerClass", _) => self.caller_class(),
+            (b"jdk/internal/util/Preconditions", b"checkIndex", &[index, length, _]) => {
+                let zero = self.editor.graph.constant(self.editor.graph.kind(length), 0);
+                self.guard(Question::compare(Condition::Ge, length, zero), Reason::Intrinsic)?;
+                self.guard(Question::of(Check::Below, &[index, length]), Reason::Intrinsic)?;
+                Some(index)
+            }
+            _ => self.vm.leaf(method).map(|leaf| self.call_leaf(leaf, call)).transpose()?,
+        })
+    }
+
+    /// Calls the C function that does a method's work, and the method itself if the function declines.
+    fn call_leaf(&mut self, leaf: LibraryLeaf, call: Call<'_>) -> Parsed<Value> {
+        let (padding, declined) = (self.editor.graph.int(0), self.editor.graph.long(LibraryLeaf::DECLINED as i64));
+        let slots = |&value: &Value| [value, padding].into_iter().take(self.editor.graph.kind(value).slots());
+        let slots: Vec<Value> = call.arguments.iter().flat_map(slots).collect();
+        let function = Leaf { address: leaf.function as usize, writes: leaf.effect == LeafEffect::WritesArrays };
+        let bits = self.editor.add(Node::new(Op::Leaf(function), Some(Kind::Long), &slots));
+        let result = |builder: &mut Self| {
+            Ok(call.result_kind().map_or(Value::NONE, |kind| builder.editor.unary(Unary::Reinterpret, kind, bits)))
+        };
+        match leaf.effect {
+            LeafEffect::Pure => result(self),
+            _ => self.unless_declined(Question::compare(Condition::Ne, bits, declined), call, result),
+        }
+    }
+
+    /// Tells later loads what a box holds, whichever way `valueOf` came by it.
+    pub(super) fn note_boxing(&mut self, Call { info, arguments, .. }: Call<'_>, result: Value) {
+        if let (b"valueOf", &[b'(', letter, b')', ..], &[value]) = (info.name, info.descriptor, arguments)
+            && let Some((offset, element)) = self.vm.box_offset(info.class).zip(BasicType::from_letter(letter))
+        {
+            self.editor.refine(result, Type::exactly(info.class));
+            let value = self.editor.narrow(value, element);
+            self.editor.remember(Access::new(element, Memory::FinalField(offset), offset), &[result], value);
+        }
+    }
+
+    pub(super) fn constant_class(&self, mirror: Value) -> Option<ClassRef> {
+        self.vm.mirrored_class(self.editor.graph.as_object(mirror)?)
+    }
+
+    /// Whether an instance takes nothing but memory.
+    fn is_plain(&self, class: ClassRef) -> bool {
+        let is_special =
+            class.is(ClassFlags::INTERFACE | ClassFlags::ARRAY | ClassFlags::PRIMITIVE | ClassFlags::SLOW_ALLOCATION);
+        class.is_initialized() && !is_special && self.vm.boot_class(b"Ljava/lang/Class;") != Some(class)
+    }
+
+    /// The caller of the caller-sensitive method being parsed, if that is inlined in ordinary code.
+    fn caller_class(&mut self) -> Option<Value> {
+        let [.., caller, sensitive] = &self.scopes[..] else { return None };
+        let is_plumbing = [&b"java/lang/"[..], b"jdk/internal/reflect/"]
+            .iter()
+            .any(|prefix| caller.info.class_name.starts_with(prefix));
+        let is_plain = sensitive.info.annotations.contains(VmAnnotations::CALLER_SENSITIVE) && !is_plumbing;
+        let class = caller.info.class;
+        is_plain.then(|| self.object(self.vm.mirror(class)))
+    }
+}
