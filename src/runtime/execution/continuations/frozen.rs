@@ -72,7 +72,9 @@ impl Freezer {
     /// as it is.
     pub(super) fn copy(&mut self, t: &mut Thread, entry: &Entry, blocker: Option<Blocker>) -> JavaResult<Handle> {
         self.frames.clear();
-        self.frames.extend(t.frames().take_while(|frame| !matches!(frame.kind, FrameKind::Upcall)));
+        // A yield has nothing left to do but return, so its own frame is not kept.
+        let frames = t.frames().skip(usize::from(blocker.is_none()));
+        self.frames.extend(frames.take_while(|frame| !matches!(frame.kind, FrameKind::Upcall)));
         // Only walks of a virtual thread go on into frames that have yet to thaw.
         let segments = if entry.is_virtual_thread { self.frames.len() / SEGMENT_FRAMES } else { 1 };
         let (mut next, mut end) = (entry.frozen_rest.get(), self.frames.len());
