@@ -19,6 +19,8 @@ use crate::library::jdk_function;
 /// `VerifyClassForMajorVersion`: a class, a buffer for the message with its size, and the version.
 type Verify = unsafe extern "C" fn(Env, JniReference, *mut c_char, i32, i32) -> u8;
 
+type Text = *const c_char;
+
 const VERIFIED: u8 = 1;
 const OUT_OF_MEMORY: u8 = 2;
 const MALFORMED: u8 = 3;
@@ -53,7 +55,7 @@ pub(crate) fn verify_old(t: &mut Thread, class: &'static Class) -> JavaResult<()
     Err(t.throw(error, mutf8::to_string(CStr::from_bytes_until_nul(&message).map_or(&message, CStr::to_bytes))))
 }
 
-fn lend(text: &[u8]) -> *const c_char {
+fn lend(text: &[u8]) -> Text {
     let text = CString::new(text).expect("modified UTF-8 has no zero byte");
     LENT.with_borrow_mut(|lent| {
         lent.get(&text).map(|known| known.as_ptr()).unwrap_or_else(|| {
@@ -62,6 +64,12 @@ fn lend(text: &[u8]) -> *const c_char {
             address
         })
     })
+}
+
+/// A hidden class's own constant stands for it, although the name in the file may be another class's.
+fn lend_class_name(class: &'static Class, index: u16) -> Text {
+    let file = file(class);
+    lend(if index == file.this_index() { class.name() } else { file.class_name(index).unwrap_or_default() })
 }
 
 fn file(class: &'static Class) -> &'static ClassFile {
@@ -109,13 +117,10 @@ macro_rules! listings {
     };
 }
 
-type Text = *const c_char;
-
 queries! {
     JVM_IsInterface(class) -> bool = class.is_interface();
     JVM_IsSameClassPackage(class, other: &'static Class) -> bool = class.same_package(other);
-    // A hidden class goes by the name that its own constants use.
-    JVM_GetClassNameUTF(class) -> Text = lend(class.file().map_or(class.name(), ClassFile::name));
+    JVM_GetClassNameUTF(class) -> Text = lend(class.name());
     JVM_GetClassCPEntriesCount(class) -> i32 = file(class).pool_size().into();
     JVM_GetClassFieldsCount(class) -> i32 = file(class).fields().len() as i32;
     JVM_GetClassMethodsCount(class) -> i32 = file(class).methods().len() as i32;
@@ -134,10 +139,10 @@ queries! {
     JVM_GetMethodIxExceptionTableLength(class, index: i32) -> i32 =
         code(class, index).map_or(0, |it| it.handlers().len() as i32);
 
-    JVM_GetCPClassNameUTF(class, index: i32) -> Text = lend(file(class).class_name(index as u16).unwrap_or_default());
-    JVM_GetCPFieldClassNameUTF(class, index: i32) -> Text = lend(member(class, index).class);
+    JVM_GetCPClassNameUTF(class, index: i32) -> Text = lend_class_name(class, index as u16);
+    JVM_GetCPFieldClassNameUTF(class, index: i32) -> Text = lend_class_name(class, member(class, index).class_index);
     JVM_GetCPFieldSignatureUTF(class, index: i32) -> Text = lend(member(class, index).descriptor);
-    JVM_GetCPMethodClassNameUTF(class, index: i32) -> Text = lend(member(class, index).class);
+    JVM_GetCPMethodClassNameUTF(class, index: i32) -> Text = lend_class_name(class, member(class, index).class_index);
     JVM_GetCPMethodNameUTF(class, index: i32) -> Text = lend(member(class, index).name);
     JVM_GetCPMethodSignatureUTF(class, index: i32) -> Text = lend(member(class, index).descriptor);
     JVM_GetCPFieldModifiers(class, index: i32, holder: &'static Class) -> i32 = {

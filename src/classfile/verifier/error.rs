@@ -17,6 +17,8 @@ pub enum Failure<E> {
 pub struct Rejection {
     /// Whether this is a `ClassFormatError`, and not a `VerifyError`.
     pub is_format_error: bool,
+    /// Unless this is set, a file of version 50 may still pass by type inference.
+    pub is_final: bool,
     pub message: String,
 }
 
@@ -58,7 +60,7 @@ impl Location<'_> {
         let (class, name, descriptor) = (text(file.name()), text(method.name(file)), text(method.descriptor(file)));
         let mut message = format!("{summary}\nException Details:\n  Location:\n");
         _ = writeln!(message, "    {class}.{name}{descriptor} @{bci}: {}\n  Reason:\n    {reason}", self.mnemonic());
-        Box::new(Rejection { is_format_error: false, message })
+        Box::new(Rejection { is_format_error: false, is_final: false, message })
     }
 
     /// Rejects the instruction unless `condition` holds.
@@ -71,6 +73,6 @@ impl Location<'_> {
     pub fn malformed(&self, fault: &str) -> Box<Rejection> {
         let Location { file, method, .. } = *self;
         let method = descriptor::external_method(file.name(), method.name(file), method.descriptor(file));
-        Box::new(Rejection { is_format_error: true, message: format!("{fault} in method '{method}'") })
+        Box::new(Rejection { is_format_error: true, is_final: false, message: format!("{fault} in method '{method}'") })
     }
 }

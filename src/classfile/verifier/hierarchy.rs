@@ -14,6 +14,7 @@ pub trait Classes {
     fn load(&mut self, name: &[u8]) -> Result<Self::Class, Self::Error>;
     fn file(&self, class: Self::Class) -> &ClassFile;
     fn super_class(&self, class: Self::Class) -> Option<Self::Class>;
+    fn is_hidden(&self, class: Self::Class) -> bool;
     /// Whether the two are in one run-time package.
     fn same_package(&self, first: Self::Class, second: Self::Class) -> bool;
 }
@@ -28,12 +29,12 @@ pub(super) struct Hierarchy<'a, C: Classes> {
 
 impl<'a, C: Classes> Hierarchy<'a, C> {
     pub fn new(file: &'a ClassFile, current: C::Class, classes: &'a mut C) -> Self {
-        Hierarchy { classes, current, this: Named::class(file.name()) }
+        let this = Named { is_hidden: classes.is_hidden(current), ..Named::class(file.name()) };
+        Hierarchy { classes, current, this }
     }
 
-    fn load(&mut self, name: &[u8]) -> Verdict<C, C::Class> {
-        // No loader knows a hidden class by its name.
-        if name == self.this.class { Ok(self.current) } else { self.classes.load(name).map_err(Failure::Loading) }
+    fn load(&mut self, named: Named) -> Verdict<C, C::Class> {
+        if named == self.this { Ok(self.current) } else { self.classes.load(named.class).map_err(Failure::Loading) }
     }
 
     /// A class, then its superclasses.
@@ -57,7 +58,7 @@ impl<'a, C: Classes> Hierarchy<'a, C> {
         if to.is_array() {
             return from.component().zip(to.component()).map_or(Ok(false), |(from, to)| self.is_subtype(from, to));
         }
-        let target = self.load(to.class)?;
+        let target = self.load(to)?;
         let is_interface = self.classes.file(target).flags().is_interface();
         if from.is_array() {
             return Ok(is_interface && matches!(to.class, b"java/lang/Cloneable" | b"java/io/Serializable"));
@@ -65,7 +66,7 @@ impl<'a, C: Classes> Hierarchy<'a, C> {
         if is_interface {
             return Ok(true);
         }
-        let source = self.load(from.class)?;
+        let source = self.load(from)?;
         Ok(self.lineage(source).any(|class| class == target))
     }
 
@@ -77,7 +78,7 @@ impl<'a, C: Classes> Hierarchy<'a, C> {
         if receiver == this || !self.lineage(self.current).skip(1).any(|class| is_named(&class)) {
             return Ok(true);
         }
-        let named = self.load(member.class)?;
+        let named = self.load(Named::class(member.class))?;
         if !self.lineage(self.current).any(|class| class == named) || !self.is_protected_elsewhere(named, member) {
             return Ok(true);
         }

@@ -57,7 +57,7 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
                 self.location.require(!self.class_at(index)?.is_array(), "Illegal new instruction")?;
                 self.push(Type::Uninitialized(self.location.bci))
             }
-            NewPrimitiveArray(element) => self.new_array(Named { dimensions: 1, element, class: b"" }, 1),
+            NewPrimitiveArray(element) => self.new_array(Named { dimensions: 1, element, ..Named::class(b"") }, 1),
             NewObjectArray(index) => {
                 let component = self.class_at(index)?;
                 let too_deep = "Illegal anewarray instruction, array has more than 255 dimensions";
@@ -98,7 +98,7 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
     }
 
     pub fn class_at(&self, index: u16) -> Verdict<C, Named<'a>> {
-        self.require_constant(index, self.file.class_name(index).map(Named::of_constant))
+        self.require_constant(index, Named::of_constant(self.file, self.hierarchy.this, index))
     }
 
     fn check_ldc(&mut self, index: u16) -> Verdict<C> {

@@ -32,7 +32,7 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
             _ => None,
         };
         let (field, value) = self.require_constant(index, constant)?;
-        let holder = Named::of_constant(field.class);
+        let holder = self.class_at(field.class_index)?;
         match instruction {
             Instruction::GetStatic(_) => self.push(value),
             Instruction::PutStatic(_) => self.pop(value).map(drop),
@@ -94,7 +94,8 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
         let mut descriptors = descriptor::parameters(method.descriptor);
         let parameters: SmallVec<[Type; 8]> = descriptors.by_ref().filter_map(Type::of_descriptor).collect();
         parameters.iter().rev().try_for_each(|&parameter| self.pop(parameter).map(drop))?;
-        let holder = Type::Named(Named::of_constant(method.class));
+        let holder =
+            Named::of_constant(self.file, self.hierarchy.this, method.class_index).map_or(Type::Top, Type::Named);
         match kind {
             InvokeKind::Special if is_constructor => self.check_construction(method, holder)?,
             InvokeKind::Special => _ = self.pop(self.this())?,
@@ -124,12 +125,12 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
 
     /// `invokespecial` names this class, a superclass or a direct superinterface.
     fn check_special_holder(&mut self, method: MemberRef) -> Verdict<C> {
-        let mut direct =
-            [self.file.name()].into_iter().chain(self.file.super_name()).chain(self.file.interface_names());
-        if direct.any(|name| name == method.class) {
+        let holder = self.class_at(method.class_index)?;
+        let mut supertypes = self.file.super_name().into_iter().chain(self.file.interface_names());
+        if holder == self.hierarchy.this || supertypes.any(|name| name == method.class) {
             return Ok(());
         }
-        let is_ancestor = self.hierarchy.is_subtype(self.hierarchy.this, Named::of_constant(method.class))?;
+        let is_ancestor = self.hierarchy.is_subtype(self.hierarchy.this, holder)?;
         let unrelated = "Bad invokespecial instruction: current class isn't assignable to reference class.";
         self.location.require(is_ancestor, unrelated)?;
         let indirect = "Bad invokespecial instruction: interface method to invoke is not in a direct superinterface.";

@@ -53,7 +53,8 @@ pub(super) fn verify_method<'a, C: Classes>(
         catches: Vec::new(),
     };
     verifier.check_tables(&starts_instruction)?;
-    verifier.stack_map = StackMap::read(file, location, code, &verifier.frame, &starts_instruction)?;
+    verifier.stack_map =
+        StackMap::read(file, verifier.hierarchy.this, location, code, &verifier.frame, &starts_instruction)?;
     verifier.check_instructions()
 }
 
@@ -92,8 +93,9 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
             require(is_start(start), "exception table start_pc", start)?;
             require(is_end(end), "exception table end_pc", end)?;
             require(is_start(target), "exception table handler_pc", target)?;
-            let caught =
-                catch_type.and_then(|index| self.file.class_name(index)).map_or(Named::THROWABLE, Named::of_constant);
+            let caught = catch_type
+                .and_then(|index| Named::of_constant(self.file, self.hierarchy.this, index))
+                .unwrap_or(Named::THROWABLE);
             let exception = Type::Named(caught);
             if !self.hierarchy.is_subtype(caught, Named::THROWABLE)? {
                 let summary = format!("Catch type is not a subclass of Throwable in exception handler {target}");

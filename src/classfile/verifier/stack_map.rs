@@ -37,6 +37,7 @@ pub(super) struct StackMap<'a> {
 impl<'a> StackMap<'a> {
     pub fn read(
         file: &'a ClassFile,
+        this: Named<'a>,
         location: Location,
         code: &Code<'a>,
         entry: &Frame<'a>,
@@ -45,10 +46,12 @@ impl<'a> StackMap<'a> {
         let body = code.attributes.clone().and_then(|attributes| attributes.find(b"StackMapTable"));
         let Some(body) = body.filter(|body| !matches!(body, [] | [0, 0, ..])) else { return Ok(StackMap::default()) };
         let map = StackMap::default();
-        let mut parser = Parser { map, reader: Reader::new(body), file, location, code, starts_instruction };
+        let mut parser = Parser { map, reader: Reader::new(body), file, this, location, code, starts_instruction };
+        let malformed = |fault| location.malformed(&format!("StackMapTable format error: {fault}"));
         match parser.read_frames(entry) {
             Ok(()) => Ok(parser.map),
-            Err(Fault::Format(fault)) => Err(location.malformed(&format!("StackMapTable format error: {fault}"))),
+            Err(Fault::Format(fault)) => Err(Box::new(Rejection { is_final: true, ..*malformed(fault) })),
+            Err(Fault::Misfit(fault)) => Err(malformed(fault)),
             Err(Fault::Offset) => {
                 Err(location.reject("StackMapTable error: bad offset", "Invalid stackmap specification."))
             }
@@ -88,7 +91,10 @@ impl<'a> StackMap<'a> {
 }
 
 enum Fault {
+    /// The attribute cannot be read.
     Format(&'static str),
+    /// It can, but describes other code.
+    Misfit(&'static str),
     Offset,
 }
 
@@ -102,6 +108,7 @@ struct Parser<'a, 'b> {
     map: StackMap<'a>,
     reader: Reader<'a>,
     file: &'a ClassFile,
+    this: Named<'a>,
     location: Location<'b>,
     code: &'b Code<'a>,
     starts_instruction: &'b [bool],
@@ -138,7 +145,7 @@ impl<'a> Parser<'a, '_> {
             128..=246 => return Err(Fault::Format("reserved frame type")),
             248..=250 => {
                 let shorter = (form..251).try_fold(locals, |list, _| self.map.chopped(list));
-                locals = shorter.ok_or(Fault::Format("bad type array size"))?;
+                locals = shorter.ok_or(Fault::Misfit("bad type array size"))?;
                 is_this_uninitialized = false;
             }
             252..=254 => locals = self.read_types(locals, u16::from(form - 251), max_locals)?,
@@ -158,7 +165,7 @@ impl<'a> Parser<'a, '_> {
         for _ in 0..count {
             list = self.read_type()?.slots().fold(list, |list, slot| self.map.extended(list, slot));
         }
-        if list.length <= max_slots.into() { Ok(list) } else { Err(Fault::Format("bad type array size")) }
+        if list.length <= max_slots.into() { Ok(list) } else { Err(Fault::Misfit("bad type array size")) }
     }
 
     fn read_type(&mut self) -> Result<Type<'a>, Fault> {
@@ -166,13 +173,13 @@ impl<'a> Parser<'a, '_> {
             [Type::Top, Type::Int, Type::Float, Type::Double, Type::Long, Type::Null, Type::UninitializedThis];
         match self.reader.u8()? {
             7 => {
-                let name = self.file.class_name(self.reader.u16()?).ok_or(Fault::Format("bad class index"))?;
-                Ok(Type::Named(Named::of_constant(name)))
+                let named = Named::of_constant(self.file, self.this, self.reader.u16()?);
+                named.map(Type::Named).ok_or(Fault::Format("bad class index"))
             }
             8 => {
                 let bci = self.reader.u16()?.into();
                 let is_new = self.is_instruction(bci) && self.location.at(bci).opcode() == Some(Opcode::New);
-                is_new.then_some(Type::Uninitialized(bci)).ok_or(Fault::Format("bad offset for Uninitialized"))
+                is_new.then_some(Type::Uninitialized(bci)).ok_or(Fault::Misfit("bad offset for Uninitialized"))
             }
             tag => SIMPLE.get(usize::from(tag)).copied().ok_or(Fault::Format("bad verification type")),
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::mutf8::to_string as text;
-use crate::{BasicType, Bci, Kind, descriptor};
+use crate::{BasicType, Bci, ClassFile, Kind, descriptor};
 
 /// A class or an array type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub(super) struct Named<'a> {
     pub element: BasicType,
     /// The element's class; empty for a primitive.
     pub class: &'a [u8],
+    /// Marks the class being verified if it is hidden. Its name in a descriptor denotes another class.
+    pub is_hidden: bool,
 }
 
 impl<'a> Named<'a> {
@@ -20,18 +22,22 @@ impl<'a> Named<'a> {
     pub const THROWABLE: Named<'static> = Named::class(b"java/lang/Throwable");
 
     pub const fn class(name: &'a [u8]) -> Self {
-        Named { dimensions: 0, element: BasicType::Reference, class: name }
+        Named { dimensions: 0, element: BasicType::Reference, class: name, is_hidden: false }
     }
 
-    /// The type that a class constant names.
-    pub fn of_constant(name: &'a [u8]) -> Self {
-        if name.starts_with(b"[") { Self::of_descriptor(name) } else { Self::class(name) }
+    /// The type that a class constant names, in the file of the class `this`.
+    pub fn of_constant(file: &'a ClassFile, this: Self, index: u16) -> Option<Self> {
+        Some(match file.class_name(index)? {
+            _ if index == file.this_index() => this,
+            name @ [b'[', ..] => Self::of_descriptor(name),
+            name => Self::class(name),
+        })
     }
 
     fn of_descriptor(descriptor: &'a [u8]) -> Self {
         let (brackets, element) = descriptor.split_at(descriptor::dimensions(descriptor));
         let class = descriptor::class_name(element).unwrap_or_default();
-        Named { dimensions: brackets.len() as u16, element: BasicType::of(element), class }
+        Named { dimensions: brackets.len() as u16, element: BasicType::of(element), class, is_hidden: false }
     }
 
     pub fn is_array(self) -> bool {
@@ -127,7 +133,7 @@ impl fmt::Display for Type<'_> {
             Type::Null => "null",
             Type::UninitializedThis => "uninitializedThis",
             Type::Uninitialized(bci) => return write!(out, "uninitialized {bci}"),
-            Type::Named(Named { dimensions, element, class }) => {
+            Type::Named(Named { dimensions, element, class, .. }) => {
                 let (brackets, class) = ("[".repeat(dimensions.into()), text(class));
                 return match element {
                     _ if dimensions == 0 => write!(out, "'{class}'"),

@@ -8,20 +8,25 @@ use crate::{Class, Exception, JavaResult, Loader, Thread, Thrown, vm};
 pub(super) fn verify(t: &mut Thread, class: &'static Class) -> JavaResult<()> {
     let Some(file) = class.file() else { return Ok(()) };
     let major = file.version().major;
-    if major >= verifier::FIRST_VERSION {
-        match verifier::verify(file, class, &mut SeenFrom { t, loader: class.loader() }) {
-            Ok(()) => return Ok(()),
-            Err(Failure::Loading(thrown)) => return Err(thrown),
-            // Tools of that time often left the stack maps out, or stale.
-            Err(Failure::Rejected(_)) if major == verifier::FIRST_VERSION => {}
-            Err(Failure::Rejected(rejection)) => {
-                let error =
-                    if rejection.is_format_error { Exception::ClassFormatError } else { Exception::VerifyError };
-                return Err(t.throw(error, rejection));
-            }
-        }
+    let infer_types = vm().natives.verify_old;
+    if major < verifier::FIRST_VERSION {
+        return infer_types(t, class);
     }
-    (vm().natives.verify_old)(t, class)
+    let rejection = match verifier::verify(file, class, &mut SeenFrom { t, loader: class.loader() }) {
+        Ok(()) => return Ok(()),
+        Err(Failure::Loading(thrown)) => return Err(thrown),
+        Err(Failure::Rejected(rejection)) => rejection,
+    };
+    // Tools of that time often left the stack maps out, or stale.
+    if major == verifier::FIRST_VERSION && !rejection.is_final {
+        let second_opinion = infer_types(t, class);
+        if !t.pending_is(Exception::VerifyError) && !t.pending_is(Exception::ClassFormatError) {
+            return second_opinion;
+        }
+        t.take_pending();
+    }
+    let error = if rejection.is_format_error { Exception::ClassFormatError } else { Exception::VerifyError };
+    Err(t.throw(error, rejection))
 }
 
 /// The classes that one loader sees.
@@ -44,6 +49,10 @@ impl Classes for SeenFrom<'_> {
 
     fn super_class(&self, class: &'static Class) -> Option<&'static Class> {
         class.super_class()
+    }
+
+    fn is_hidden(&self, class: &'static Class) -> bool {
+        class.is_hidden()
     }
 
     fn same_package(&self, first: &'static Class, second: &'static Class) -> bool {

@@ -25,6 +25,10 @@ impl Classes for OneClass<'_> {
         None
     }
 
+    fn is_hidden(&self, (): ()) -> bool {
+        false
+    }
+
     fn same_package(&self, (): (), (): ()) -> bool {
         true
     }

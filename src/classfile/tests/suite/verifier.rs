@@ -33,6 +33,10 @@ impl Classes for World {
         self.find(self.files[class].super_name()?)
     }
 
+    fn is_hidden(&self, class: usize) -> bool {
+        self.files[class].name() == b"Hidden"
+    }
+
     fn same_package(&self, first: usize, second: usize) -> bool {
         descriptor::package_of(self.files[first].name()) == descriptor::package_of(self.files[second].name())
     }
@@ -186,4 +190,25 @@ fn a_rejection_names_its_place() {
     let expected = "Bad type on operand stack\nException Details:\n  Location:\n    T.m()I @1: ireturn\n  Reason:\n    \
                     Type float (current frame, stack[0]) is not assignable to integer\n";
     assert_eq!(verify("m:()I", body("fconst_0 ireturn")).0, expected);
+}
+
+#[test]
+fn the_name_of_a_hidden_class_in_a_descriptor_is_another_class() {
+    let mut class = Builder::new();
+    class.name = "Hidden";
+    let file = class.method(0, "m:()LHidden;", body("aload_0 areturn")).build();
+    let mut world = World { files: vec![class.build(), class.build()], loaded: vec![] };
+    // The loader knows the first of the two by that name.
+    let Err(Failure::Rejected(rejection)) = verifier::verify(&file, 1, &mut world) else { panic!("no rejection") };
+    assert!(rejection.message.starts_with("Bad return type"));
+}
+
+#[test]
+fn only_an_unreadable_stack_map_rules_out_inference() {
+    for (stack_map, is_final) in [("#1 200 #0", true), ("#1 250 #0", false), ("#1 9", false)] {
+        let method = Body { attributes: &[("StackMapTable", stack_map)], ..body("return") };
+        let file = Builder::new().version(50).method(STATIC, "m:()V", method).build();
+        let verdict = verifier::verify(&file, 0, &mut World { files: vec![Builder::new().build()], loaded: vec![] });
+        assert!(matches!(verdict, Err(Failure::Rejected(it)) if it.is_final == is_final), "{stack_map}");
+    }
 }
