@@ -20,7 +20,8 @@ static VM: OnceLock<Vm> = OnceLock::new();
 
 #[inline]
 pub fn vm() -> &'static Vm {
-    VM.get().expect("the VM is created first")
+    // The collector starts its threads while the VM is being created, and they may ask at once.
+    VM.wait()
 }
 
 /// `None` until the VM is created.

@@ -17,7 +17,7 @@ fn entry<R>(
     index: i32,
     read: impl FnOnce(&'static ClassFile, u16) -> Option<R>,
 ) -> JavaResult<R> {
-    let Some(file) = class.file().filter(|file| (1..file.pool_size().into()).contains(&index)) else {
+    let Some(file) = class.file().filter(|file| (0..file.pool_size().into()).contains(&index)) else {
         throw!(t, IllegalArgumentException, "Constant pool index out of bounds");
     };
     read(file, index as u16)

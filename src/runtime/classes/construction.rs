@@ -198,11 +198,17 @@ impl Blueprint {
 
     /// Direct superinterfaces come before the superclass's, each followed by its own, which is field lookup's order.
     fn secondaries(&self) -> Box<[&'static Class]> {
-        let direct = self.interfaces.iter().chain(&self.covariants).chain(&self.parent).copied();
-        let all = direct.flat_map(|class| std::iter::once(class).chain(class.secondaries.iter().copied()));
-        let mut seen = FxHashSet::default();
-        all.filter(|class| class.header.check_offset == ClassHeader::SECONDARY && seen.insert(class.address()))
-            .collect()
+        let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
+        for &direct in self.interfaces.iter().chain(&self.covariants).chain(&self.parent) {
+            // A supertype that was seen came with all of its own. Deep arrays have hundreds, so it pays to skip them.
+            if !seen.contains(&direct.address()) {
+                let own = std::iter::once(direct).chain(direct.secondaries.iter().copied());
+                all.extend(
+                    own.filter(|it| it.header.check_offset == ClassHeader::SECONDARY && seen.insert(it.address())),
+                );
+            }
+        }
+        all.into()
     }
 
     fn header(&self, address: u32, layout: &Layout, secondaries: &[&Class], has_finalizer: bool) -> ClassHeader {
