@@ -168,10 +168,10 @@ fn exports_every_symbol_that_the_jdk_imports() {
         let names = listing.lines().filter_map(|line| line.split('@').next());
         names.filter(|name| name.starts_with("JVM_") || name.starts_with("jio_")).map(Into::into).collect()
     };
-    let libraries = fs::read_dir(JDK.join("lib")).unwrap().map(|entry| entry.unwrap().path());
-    let imports =
-        symbols("--undefined-only", libraries.filter(|file| file.extension() == Some("so".as_ref())).collect());
-    let exports = symbols("--defined-only", vec![RJVM.into()]);
+    let files = fs::read_dir(JDK.join("lib")).unwrap().map(|entry| entry.unwrap().path());
+    let libraries: Vec<_> = files.filter(|file| file.extension() == Some("so".as_ref())).collect();
+    let imports = symbols("--undefined-only", libraries);
+    let exports = symbols("--defined-only", vec![RJVM.into(), JDK.join("lib/libjava.so")]);
     let missing: Vec<_> = imports.iter().filter(|name| !exports.contains(name)).collect();
     assert!(imports.len() > 100 && missing.is_empty(), "missing: {missing:?}");
 }

@@ -32,7 +32,7 @@ static NEW_USAGE: KnownMethod = KnownMethod::new(USAGE, "<init>", "(JJJJ)V");
 static NEW_GC_INFO: KnownMethod = KnownMethod::new(
     "com/sun/management/GcInfo",
     "<init>",
-    "(JJJ[Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;Lcom/sun/management/internal/GcInfoBuilder;)V",
+    "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V",
 );
 static POOL_NAME: KnownField<Ref> = KnownField::new(POOL, "name");
 static MANAGER_NAME: KnownField<Ref> = KnownField::new(MANAGER, "name");
@@ -218,13 +218,14 @@ pub fn new_gc_info(t: &mut Thread, builder: Handle, cycle: &Cycle, counts: Count
         Counts::Pauses => (cycle.totals.pauses, cycle.paused),
     };
     let end = cycle.end.as_millis() as i64;
-    let mut arguments = [id as i64, end - duration.as_millis() as i64, end].map(Value::Long).to_vec();
+    let mut arguments = vec![builder.into()];
+    arguments.extend([id as i64, end - duration.as_millis() as i64, end].map(Value::Long));
     for usages in [cycle.before, cycle.after] {
         let usage = |t: &mut Thread, &pool: &Pool| new_pool_usage(t, pool, usages[pool as usize]);
         arguments.push(make::array(t, &USAGE_CLASS, &Pool::ALL, usage)?.into());
     }
     let threads = [Value::Int(vm().options.flags.conc_gc_threads as i32)];
     let attributes = make::array(t, &known::OBJECT, &threads, |t, &count| t.box_value(BasicType::Int, count))?;
-    arguments.extend([attributes, builder].map(Value::from));
+    arguments.push(attributes.into());
     NEW_GC_INFO.construct(t, &arguments)
 }
