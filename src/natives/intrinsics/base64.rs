@@ -1,7 +1,6 @@
 //! The whole groups of Base64. Java deals with padding, line breaks and errors.
 //!
-//! Both methods take `(this, source, start, end, target, start, isURL)`. A part goes through a buffer, since the source
-//! and the target may be one array.
+//! Both methods take `(this, source, start, end, target, start, isURL)`.
 
 use std::sync::LazyLock;
 
@@ -9,10 +8,10 @@ use ::base64::Engine;
 use ::base64::engine::Simd;
 use ::base64::engine::general_purpose::NO_PAD;
 
-use super::call::{Bytes, Call, Outcome, VOID, int};
+use super::call::{Bytes, Call, Outcome, Stop, VOID, int};
 
-/// Groups converted at once.
-const GROUPS: usize = 256;
+/// Groups decoded at once. They go through a buffer, since the source and the target may be one array.
+const GROUPS: usize = 1024;
 
 static STANDARD: LazyLock<Simd> = LazyLock::new(|| Simd::standard(NO_PAD));
 static URL_SAFE: LazyLock<Simd> = LazyLock::new(|| Simd::url_safe(NO_PAD));
@@ -28,11 +27,10 @@ fn source_length(call: &impl Call) -> usize {
 
 pub(super) fn encode(call: &mut impl Call) -> Outcome {
     let (engine, _) = alphabet(call);
-    let mut buffer = [0; 4 * GROUPS];
-    call.each_part(GROUPS, source_length(call) / 3, |call, groups| {
+    call.each_part(4 * GROUPS, source_length(call) / 3, |call, groups| {
         let source = call.run::<Bytes>(1, &(3 * groups.start..3 * groups.end))?;
-        let length = engine.encode_slice(source, &mut buffer).expect("the buffer holds a part");
-        call.run::<Bytes>(4, &(4 * groups.start..4 * groups.end))?.copy_from_slice(&buffer[..length]);
+        let target = call.run::<Bytes>(4, &(4 * groups.start..4 * groups.end))?;
+        engine.encode_slice(source, target).map_err(|_| Stop::OutOfBounds)?;
         Ok(())
     })?;
     VOID

@@ -23,6 +23,7 @@ use rjvm_compiler::abi::{LeafEffect, LibraryLeaf};
 
 use crate::builtin::{BuiltinTable, ClassBuiltins, MethodBuiltin};
 use crate::builtins;
+use crate::lang::system;
 
 /// Like [`builtins!`], for methods of at most six slots that may be run again from the start.
 macro_rules! leaves {
@@ -78,6 +79,11 @@ pub(crate) const LEAVES: BuiltinTable = leaves! {
         "mismatch" "([CI[CII)I" ReadsArrays => scan::mismatch_in_ranges::<Chars>,
         "mismatch" "([II[III)I" ReadsArrays => scan::mismatch_in_ranges::<Ints>,
         "mismatch" "([JI[JII)I" ReadsArrays => scan::mismatch_in_ranges::<Longs>,
+    }
+    // A clock counts as a writer, so that no reading is dropped, merged or moved.
+    "java/lang/System" {
+        "currentTimeMillis" "()J" WritesArrays => clock(system::JVM_CurrentTimeMillis),
+        "nanoTime" "()J" WritesArrays => clock(system::JVM_NanoTime),
     }
     // The C library's results are within the one ulp that `Math` allows. Its `log10`, `tanh` and `cbrt` are not.
     "java/lang/Math" {
@@ -138,6 +144,10 @@ pub(crate) const AES_BUILTINS: BuiltinTable = builtins! {
         "implDecrypt" => builtin!(block_modes::decrypt_chained),
     }
 };
+
+fn clock<C: Call>(read: extern "C" fn() -> i64) -> impl Fn(&mut C) -> Outcome {
+    move |_| Ok(read() as u64)
+}
 
 fn unary<C: Call>(function: impl Fn(f64) -> f64) -> impl Fn(&mut C) -> Outcome {
     move |call| Ok(canonical(function(f64::from_bits(call.raw(0)))))

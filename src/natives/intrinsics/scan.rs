@@ -9,7 +9,7 @@ use super::call::{Bytes, Call, Chars, Ints, Outcome, Utf16, View, found, int};
 use crate::machine::vectorized;
 use crate::slices::SLICE_BYTES;
 
-/// Items that are tested or summed at once.
+/// Items that are tested at once.
 const LANES: usize = 32;
 
 /// The first index at which `is_hit` holds for the two items.
@@ -60,31 +60,34 @@ pub(super) fn mismatch_in_ranges<V: View>(call: &mut impl Call) -> Outcome {
     )
 }
 
-/// Continues `hash = 31 * hash + item`.
+/// Continues `hash = 31 * hash + item`, as a sum of products that don't wait for each other.
 #[inline(always)]
-fn polynomial<T: Copy>(mut hash: Wrapping<u32>, items: &[T], widen: impl Fn(T) -> u32) -> Wrapping<u32> {
-    /// Lane `n` has the weight at `n + 1`, and a whole group moves everything before it by the first.
-    const POWERS: [Wrapping<u32>; LANES + 1] = {
-        let mut powers = [Wrapping(1); LANES + 1];
+fn polynomial<T: Copy>(hash: Wrapping<u32>, items: &[T], widen: impl Fn(T) -> u32) -> Wrapping<u32> {
+    const GROUP: usize = 256;
+    /// The powers of 31, down to 1.
+    static POWERS: [Wrapping<u32>; GROUP + 1] = {
+        let mut powers = [Wrapping(1); GROUP + 1];
         let mut exponent = 0;
-        while exponent <= LANES {
-            powers[LANES - exponent].0 = 31_u32.wrapping_pow(exponent as u32);
+        while exponent <= GROUP {
+            powers[GROUP - exponent].0 = 31_u32.wrapping_pow(exponent as u32);
             exponent += 1;
         }
         powers
     };
-    let (groups, rest) = items.as_chunks::<LANES>();
-    if !groups.is_empty() {
-        hash = vectorized(|| {
-            let mut lanes = [Wrapping(0); LANES];
-            for group in groups {
-                zip(&mut lanes, group).for_each(|(lane, &item)| *lane = *lane * POWERS[0] + Wrapping(widen(item)));
-                hash *= POWERS[0];
+    let add_group = |hash: Wrapping<u32>, group: &[T]| {
+        let weights = &POWERS[GROUP - group.len()..];
+        zip(group, &weights[1..]).fold(hash * weights[0], |sum, (&item, weight)| sum + Wrapping(widen(item)) * weight)
+    };
+    match items.len() {
+        ..16 => add_group(hash, items),
+        _ => vectorized(|| {
+            let mut hash = hash;
+            for group in items.chunks(GROUP) {
+                hash = add_group(hash, group);
             }
-            hash + zip(lanes, &POWERS[1..]).map(|(lane, weight)| lane * weight).sum::<Wrapping<u32>>()
-        });
+            hash
+        }),
     }
-    rest.iter().fold(hash, |hash, &item| hash * Wrapping(31) + Wrapping(widen(item)))
 }
 
 #[inline(always)]

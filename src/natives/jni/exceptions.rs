@@ -31,9 +31,10 @@ pub(super) unsafe extern "C" fn occurred(env: Env) -> JniReference {
     unsafe { enter_bare(env, |t| JniReference::new_local(t.pending())) }
 }
 
+/// Libraries ask after nearly every call, so this stays in native state.
 pub(super) unsafe extern "C" fn check(env: Env) -> bool {
-    // SAFETY: native code passes its own environment.
-    unsafe { enter_bare(env, |t| t.pending().is_some()) }
+    // SAFETY: native code passes its own environment. The collector may heal the word meanwhile, but never zeroes it.
+    unsafe { Thread::from_jni_env(env).context.pending_exception.as_ptr().read_volatile() != 0 }
 }
 
 pub(super) unsafe extern "C" fn clear(env: Env) {

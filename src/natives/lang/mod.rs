@@ -17,7 +17,7 @@ mod references;
 pub(crate) mod reflection;
 mod reflective_call;
 pub(crate) mod signals;
-mod system;
+pub(crate) mod system;
 mod threads;
 
 use rjvm_runtime::{Arguments, Class, Exception, Handle, JavaResult, Thread};
@@ -39,8 +39,6 @@ pub const BUILTINS: BuiltinTable = builtins! {
         "arraycopy" => |t, args| {
             t.array_copy(args.handle(0), args.int(1), args.handle(2), args.int(3), args.int(4)).map(Into::into)
         },
-        "currentTimeMillis" => |_, _| Ok(system::JVM_CurrentTimeMillis().into()),
-        "nanoTime" => |_, _| Ok(system::JVM_NanoTime().into()),
         "identityHashCode" => |t, args| Ok(object::identity_hash(t, args.handle(0)).into()),
     }
     "java/lang/String" {

@@ -4,12 +4,14 @@ mod aes;
 mod call;
 mod callback;
 mod faults;
+mod limbs;
 mod va_list;
 
 pub(crate) use aes::{Aes, has_aes};
 pub(crate) use call::{ArgumentPlacer, CallWords, Location, PLACEHOLDER_STORAGE};
 pub(crate) use callback::{Callback, CallbackWords, THUNK_BYTES, ThunkData, thunk_code};
 pub(crate) use faults::{Interrupted, Recovery};
+pub(crate) use limbs::multiply_add_leading;
 pub(crate) use va_list::{VaList, variadic};
 
 /// The size of the widest vector that the processor has every integer operation for.
