@@ -2,7 +2,7 @@
 
 use rjvm_collector::Mutator;
 
-use super::{Intrinsic, Order, Registers, array_copy, offset_of};
+use super::{Intrinsic, Order, Registers, leaves, offset_of};
 use crate::abi::{ClassFlags, ClassHeader, KnownField, ValueType, VmView, object};
 use crate::masm::Condition::{Disjoint, Equal, Greater, Less, NotEqual, Overlapping};
 use crate::masm::Size::{U16, U32, Word};
@@ -61,7 +61,7 @@ impl Intrinsic {
                 masm.branch(Overlapping, Word, temp, THREAD.at(Mutator::BAD_MASK_OFFSET), declined);
                 masm.set_if(Equal, W64, (temp, second.into()), result);
             }
-            Self::ArrayCopy => array_copy::emit(masm, declined),
+            Self::ArrayCopy => leaves::array_copy(masm, declined),
             _ => {
                 self.expand_total(masm, vm, registers);
                 return false;

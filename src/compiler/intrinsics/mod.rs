@@ -4,18 +4,20 @@
 //! inline in baseline code. One that covers only the common case *declines* the rest to the method's ordinary code.
 //! Invariant: an intrinsic reaches no safepoint, and changes no argument before it declines.
 
-mod array_copy;
 mod expand;
+mod leaves;
 mod linkers;
 mod table;
 
 use std::sync::atomic::Ordering::Acquire;
 
-pub use self::array_copy::try_array_copy;
+pub use self::leaves::try_array_copy;
 use self::table::GROUPS;
 use crate::abi::{KnownField, MachineCode, MethodHeader, REGISTER_ARGUMENTS, Stubs, ValueType, VmView};
 use crate::field;
-use crate::masm::{ARGUMENTS, CALL_TEMPS, Feature, Fence, FloatUnaryOp, METHOD, MacroAssembler, Reg, UnaryOp, Width};
+use crate::masm::{
+    ARGUMENTS, CALL_TEMPS, Feature, Fence, FloatUnaryOp, Label, METHOD, MacroAssembler, Reg, UnaryOp, Width,
+};
 
 /// How an access of `Unsafe` is ordered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,21 +140,25 @@ impl Intrinsic {
     /// The code for a method's `entry`, which declines to its `body`. `None` if a class that it needs is not loaded.
     pub fn entry(self, method: &MethodHeader, stubs: &Stubs, vm: &dyn VmView) -> Option<MachineCode> {
         self.known_fields().iter().try_for_each(|&field| vm.field_offset(field).map(drop))?;
-        let mut masm = MacroAssembler::new(stubs);
-        let declined = masm.cold(|masm| {
-            masm.leave_frame();
-            masm.jump_to(field!(METHOD, MethodHeader.body));
-        });
-        masm.enter_frame();
-        if let Self::Link(linker) = self {
-            linker.emit(&mut masm, vm, method.argument_slots.into());
-        } else {
-            self.expand(&mut masm, vm, Registers { arguments: ARGUMENTS, temps: CALL_TEMPS }, declined);
-            masm.leave_frame();
-            masm.ret();
-        }
-        Some(masm.finish())
+        Some(generate_entry(stubs, |masm, declined| match self {
+            Self::Link(linker) => linker.emit(masm, vm, method.argument_slots.into()),
+            _ => _ = self.expand(masm, vm, Registers { arguments: ARGUMENTS, temps: CALL_TEMPS }, declined),
+        }))
     }
+}
+
+/// An entry that runs `body` in an empty frame, which is never walked. `body` is given the label that declines.
+fn generate_entry(stubs: &Stubs, body: impl FnOnce(&mut MacroAssembler, Label)) -> MachineCode {
+    let mut masm = MacroAssembler::new(stubs);
+    let declined = masm.cold(|masm| {
+        masm.leave_frame();
+        masm.jump_to(field!(METHOD, MethodHeader.body));
+    });
+    masm.enter_frame();
+    body(&mut masm, declined);
+    masm.leave_frame();
+    masm.ret();
+    masm.finish()
 }
 
 fn offset_of(vm: &dyn VmView, field: KnownField) -> u32 {

@@ -235,12 +235,14 @@ impl Blueprint {
             header.element_class = if component.primitive().is_some() { 0 } else { component.address() };
         }
         let is_leaf = component.map_or(self.flags.is_final(), |it| it.header.flags.contains(ClassFlags::FINAL));
+        let is_large = header.instance_size as usize > rjvm_collector::MAX_SMALL_SIZE;
         for (flag, value) in [
             (ClassFlags::INTERFACE, self.flags.is_interface()),
             (ClassFlags::ARRAY, component.is_some()),
             (ClassFlags::BOOLEAN_ARRAY, component.is_some_and(|it| it.primitive() == Some(BasicType::Boolean))),
             (ClassFlags::FINAL, is_leaf),
-            (ClassFlags::SLOW_ALLOCATION, has_finalizer || self.flags.is_abstract() && component.is_none()),
+            (ClassFlags::HAS_FINALIZER, has_finalizer),
+            (ClassFlags::SLOW_ALLOCATION, is_large || self.flags.is_abstract() && component.is_none()),
             (ClassFlags::PERMANENT, self.is_permanent),
             (ClassFlags::PRIMITIVE, matches!(self.form, Form::Primitive(_))),
         ] {

@@ -203,16 +203,19 @@ fn publish(method: &'static Method, implementation: &Implementation) {
     }
 }
 
-/// Generates the method's intrinsic, if it has one, and returns its entry.
+/// Generates the method's intrinsic or the call of its leaf, if it has either, and returns its entry.
 fn install_intrinsic(method: &'static Method) -> Option<usize> {
     if !method.class().loader().is_boot() {
         return None;
     }
-    let intrinsic = Intrinsic::find(method.class().name(), method.name(), method.descriptor())?;
-    let code = intrinsic.entry(&method.header, stubs(), &View)?;
+    let intrinsic = Intrinsic::find(method.class().name(), method.name(), method.descriptor());
+    let code = match intrinsic {
+        Some(intrinsic) => intrinsic.entry(&method.header, stubs(), &View)?,
+        None => method.builtin().and_then(|_| (vm().natives.leaf)(method))?.entry(&method.header, stubs()),
+    };
     let installed = vm().execution.code.install(&code, CodeKind::Stub)?;
     vm().execution.name_code(&installed, &format_args!("intrinsic {method}"));
-    method.header.intrinsic.store(intrinsic.number(), Release);
+    method.header.intrinsic.store(intrinsic.map_or(0, Intrinsic::number), Release);
     Some(installed.keep_forever())
 }
 

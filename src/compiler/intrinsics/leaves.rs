@@ -1,26 +1,48 @@
-//! `System.arraycopy`, where it is short and can't fail.
+//! Entries that call a plain Rust function, without the cost of a native frame.
 
 use std::ptr;
 
 use rjvm_collector::Mutator;
 
-use crate::abi::{ClassFlags, ClassHeader, object};
-use crate::masm::{ARGUMENTS, Condition, FRAME, Label, MacroAssembler, RESULT, STACK, Size};
+use super::generate_entry;
+use crate::abi::{ClassFlags, ClassHeader, LeafEffect, LibraryLeaf, MachineCode, MethodHeader, Stubs, object};
+use crate::masm::{ARGUMENTS, C_FIRST_ARGUMENT, Condition, FRAME, Label, MacroAssembler, Operand, RESULT, STACK, Size};
 
 /// The most elements copied without a poll.
 const MAX_LENGTH: u32 = 8 << 10;
 
-/// Emits the body of the method's entry.
-pub(super) fn emit(masm: &mut MacroAssembler, declined: Label) {
-    let saved = || ARGUMENTS.into_iter().take(5).zip((1..).map(|slot| FRAME.at(-8 * slot)));
-    let restore = masm.cold(move |masm| {
+/// Saves the first `slots` arguments in the entry's frame, and gives the label that restores them and declines.
+fn save_arguments(masm: &mut MacroAssembler, slots: usize, declined: Label) -> Label {
+    let saved = move || ARGUMENTS.into_iter().take(slots).zip((1..).map(|slot| FRAME.at(-8 * slot)));
+    masm.load_address(STACK, FRAME.at(-8 * slots.next_multiple_of(2) as i32));
+    saved().for_each(|(register, address)| masm.store(Size::Word, address, register));
+    masm.cold(move |masm| {
         saved().for_each(|(register, address)| masm.mov(register, address));
         masm.jump(declined);
-    });
-    masm.load_address(STACK, FRAME.at(-48));
-    saved().for_each(|(register, address)| masm.store(Size::Word, address, register));
+    })
+}
+
+impl LibraryLeaf {
+    /// The code for the `entry` of the method that this stands for, which declines to its `body`.
+    pub fn entry(self, method: &MethodHeader, stubs: &Stubs) -> MachineCode {
+        let slots = method.argument_slots.into();
+        generate_entry(stubs, |masm, declined| {
+            let declined = (self.effect != LeafEffect::Pure).then(|| save_arguments(masm, slots, declined));
+            let c_arguments = [C_FIRST_ARGUMENT].into_iter().chain(ARGUMENTS);
+            masm.move_all(c_arguments.zip(ARGUMENTS.map(Operand::from)).take(slots));
+            masm.call(self.function as usize);
+            if let Some(declined) = declined {
+                masm.branch(Condition::Equal, Size::Word, RESULT, Self::DECLINED as i64, declined);
+            }
+        })
+    }
+}
+
+/// Emits the body of the entry of `System.arraycopy`.
+pub(super) fn array_copy(masm: &mut MacroAssembler, declined: Label) {
+    let declined = save_arguments(masm, 5, declined);
     masm.call_c((try_array_copy as *const ()).addr());
-    masm.branch(Condition::Equal, Size::U32, RESULT, 0, restore);
+    masm.branch(Condition::Equal, Size::U32, RESULT, 0, declined);
 }
 
 /// The class of `array` and the address of its element `start`, if it is an array with `length` elements from there.
@@ -42,7 +64,7 @@ unsafe fn elements<'c>(array: *mut u8, start: u32, length: u32) -> Option<(&'c C
     }
 }
 
-/// Copies and returns 1, or does nothing and returns 0. A leaf.
+/// `System.arraycopy`, if it is short and can't fail. Copies and returns 1, or does nothing and returns 0. A leaf.
 ///
 /// # Safety
 /// Both references are null or good, and `thread` is the current thread.

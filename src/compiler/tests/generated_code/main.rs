@@ -1,0 +1,7 @@
+//! Tests of the macro assembler: its encodings, and what its sequences do when they run.
+
+mod harness;
+mod operations;
+mod sequences;
+#[cfg(target_arch = "x86_64")]
+mod x86_64;
