@@ -110,3 +110,46 @@ fn place(mut chosen: Vec<usize>, fields: &mut [Field], mut end: u32) -> u32 {
     }
     end
 }
+
+#[cfg(test)]
+mod tests {
+    use rjvm_classfile::{AccessFlags, VmAnnotations};
+
+    use super::*;
+
+    fn fields(descriptors: &'static str, flags: AccessFlags) -> Vec<Field> {
+        let field = |descriptor: &'static [u8]| {
+            let (kind, annotations) = (BasicType::of(descriptor), VmAnnotations::empty());
+            Field { name: b"", descriptor, class: 0, offset: 0, index: 0, flags, annotations, kind }
+        };
+        descriptors.split(' ').map(str::as_bytes).map(field).collect()
+    }
+
+    fn offsets(fields: &[Field]) -> Vec<usize> {
+        fields.iter().map(Field::offset).collect()
+    }
+
+    #[test]
+    fn narrow_fields_fill_the_gap_after_a_superclass() {
+        let mut fields = fields("J B I S B", AccessFlags::empty());
+        assert_eq!(place((0..5).collect(), &mut fields, 9), 25);
+        assert_eq!(offsets(&fields), [16, 9, 12, 10, 24]);
+    }
+
+    #[test]
+    fn static_references_are_one_run_after_the_mirror() {
+        let mut fields = fields("J [I Z LA;", AccessFlags::STATIC);
+        let layout = Layout::new(None, None, &mut fields, &Contention::default(), Some(160));
+        assert_eq!(offsets(&fields), [176, 160, 184, 168]);
+        assert_eq!((layout.static_references, layout.statics_end), (160..176, 192));
+        assert!(layout.references.is_empty());
+    }
+
+    #[test]
+    fn a_contended_group_is_padded_on_both_sides() {
+        let mut fields = fields("I J I", AccessFlags::empty());
+        let contention = Contention { whole_class: false, groups: vec![vec![1, 2]] };
+        let layout = Layout::new(None, None, &mut fields, &contention, None);
+        assert_eq!((offsets(&fields), layout.instance_size()), (vec![8, 144, 140], 280));
+    }
+}
