@@ -73,6 +73,12 @@ fn arguments_are_decoded_by_the_locale() {
 }
 
 #[test]
+fn starts_in_the_ascii_locale() {
+    let mut rjvm = rjvm("-Dname=é -cp classes Report name native.encoding");
+    assert_prints(rjvm.env("LC_ALL", "C"), &["??", "ANSI_X3.4-1968"]);
+}
+
+#[test]
 fn a_server_start_script_carries_over() {
     let flags = "-server -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:+IgnoreUnrecognizedVMOptions -XX:+UseBiasedLocking \
                  -XX:ActiveProcessorCount=3 -XX:MaxRAM=400m -XX:MaxRAMPercentage=50 --add-opens java.base/java.io=ALL-UNNAMED";

@@ -10,6 +10,7 @@ use rjvm_runtime::{Handle, JavaResult, KnownMethod, Thread, Thrown, vm};
 
 use super::make::{self, known_class};
 use crate::export::{Env, Unused};
+use crate::jni::locals::in_native_frame;
 use crate::jni::references::JniReference;
 use crate::{exports, exports_without_env, library};
 
@@ -85,8 +86,8 @@ fn platform_string(t: &mut Thread, bytes: &[u8]) -> JavaResult<Handle> {
     let env = t.jni_env();
     // SAFETY: that is the function's declaration in libjava. It runs in native state, and returns a local reference.
     let string = unsafe {
-        let string = t.blocked(|| std::mem::transmute::<*mut c_void, NewString>(function)(env, text.as_ptr()));
-        string.resolve(t)
+        let new_string = std::mem::transmute::<*mut c_void, NewString>(function);
+        in_native_frame(None, || t.blocked(|| new_string(env, text.as_ptr()))).resolve(t)
     };
     string.ok_or(Thrown)
 }

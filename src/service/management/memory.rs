@@ -224,7 +224,8 @@ pub fn new_gc_info(t: &mut Thread, builder: Handle, cycle: &Cycle, counts: Count
         let usage = |t: &mut Thread, &pool: &Pool| new_pool_usage(t, pool, usages[pool as usize]);
         arguments.push(make::array(t, &USAGE_CLASS, &Pool::ALL, usage)?.into());
     }
-    let threads = [Value::Int(vm().options.flags.conc_gc_threads as i32)];
+    let heap = vm().heap.config();
+    let threads = [Value::Int(heap.workers.unwrap_or(heap.cpus.div_ceil(4)) as i32)];
     let attributes = make::array(t, &known::OBJECT, &threads, |t, &count| t.box_value(BasicType::Int, count))?;
     arguments.push(attributes.into());
     NEW_GC_INFO.construct(t, &arguments)
