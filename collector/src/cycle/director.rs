@@ -93,6 +93,14 @@ impl Heap {
         });
     }
 
+    /// Asks for a full collection, and returns at once. Unlike an old cycle, it finds young objects dead that only dead
+    /// old ones refer to.
+    pub fn request_full_collection(&self, cause: Cause) {
+        let mut orders = self.director.orders.lock();
+        orders.full = Some(cause);
+        self.notify_driver(&mut orders);
+    }
+
     /// Asks for an old cycle, and returns at once.
     pub fn request_old_cycle(&self, cause: Cause) {
         let mut orders = self.director.orders.lock();

@@ -9,6 +9,7 @@ mod constants;
 mod construction;
 mod description;
 mod field;
+mod growth;
 mod injected;
 mod layout;
 mod members;

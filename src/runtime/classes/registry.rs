@@ -15,12 +15,10 @@ use rjvm_compiler::abi::VTABLE_OFFSET;
 use rjvm_logging::log;
 use rustc_hash::FxHashSet;
 
+use super::growth::Growth;
 use super::space::ClassSpace;
 use super::{Blueprint, MirrorFields};
 use crate::{Class, Exhausted, Handle, JavaResult, Thread, vm};
-
-/// The metadata of unloadable classes may double, and grow by at least this much, before it starts an old cycle.
-const GROWTH_BEFORE_CYCLE: usize = 8 << 20;
 
 pub struct Classes {
     /// Never locked across a safepoint.
@@ -38,8 +36,7 @@ struct Lists {
     abandoned: Vec<&'static Class>,
     unlinked: Vec<&'static Class>,
     counts: ClassCounts,
-    /// The size of metadata at which the next old cycle is asked for.
-    threshold: usize,
+    growth: Growth,
 }
 
 /// Totals for management. Arrays and primitive types are not counted as loaded.
@@ -81,7 +78,7 @@ impl Classes {
             abandoned: Vec::new(),
             unlinked: Vec::new(),
             counts: ClassCounts::default(),
-            threshold: GROWTH_BEFORE_CYCLE,
+            growth: Growth::default(),
         };
         Ok(Classes { state: Mutex::new(lists), mirror_class: OnceLock::new(), primitives: Default::default() })
     }
@@ -114,11 +111,9 @@ impl Classes {
             let metadata = lists.counts.metadata + size + file_size(file);
             let address = (metadata <= vm().options.flags.max_metaspace_size).then(|| lists.space.allocate(size))??;
             lists.counts.class_space += size;
-            if is_permanent {
-                lists.threshold = lists.threshold.saturating_add(metadata - lists.counts.metadata);
-            } else if metadata > lists.threshold {
-                lists.threshold = usize::MAX;
-                vm().heap.request_old_cycle(Cause::METADATA);
+            if !is_permanent && lists.growth.add(size + file_size(file)) {
+                // An old cycle would not do: a mirror is old from the start, and holds a loader that is still young.
+                vm().heap.request_full_collection(Cause::METADATA);
             }
             lists.counts.metadata = metadata;
             Some(address)
@@ -176,11 +171,13 @@ impl Classes {
     /// Step 2 of unloading.
     pub(crate) fn purge_dead(&self) {
         let dead = std::mem::take(&mut self.state.lock().unlinked);
+        let freed = dead
+            .iter()
+            .filter(|it| !it.is_permanent())
+            .map(|it| block_size(it.vtable().len()) + file_size(it.file()))
+            .sum();
         dead.into_iter().for_each(|class| self.free(class));
-        let mut lists = self.state.lock();
-        let survivors: usize =
-            lists.unloadable.iter().map(|it| block_size(it.vtable().len()) + file_size(it.file())).sum();
-        lists.threshold = lists.counts.metadata + survivors.max(GROWTH_BEFORE_CYCLE);
+        self.state.lock().growth.restart(freed);
     }
 }
 
