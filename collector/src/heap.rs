@@ -46,7 +46,8 @@ pub struct Heap {
 }
 
 impl Heap {
-    /// Reserves the heap. Memory is committed, and threads are started, on demand.
+    /// Reserves the heap. Memory is committed, and threads are started, on demand: no hook but the log's is
+    /// called before the first allocation or request.
     pub fn new(mut config: Config, binding: &'static dyn Binding) -> Result<&'static Heap, HeapError> {
         match config.max_size {
             ..REGION => return Err(HeapError::TooSmall),
@@ -84,9 +85,6 @@ impl Heap {
             heap.pre_touch();
         }
         heap.log_settings();
-        if heap.config.collection_interval.is_some() {
-            heap.wake_driver();
-        }
         Ok(heap)
     }
 

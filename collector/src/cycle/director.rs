@@ -139,7 +139,7 @@ impl Heap {
         let (mut orders, usage) = (self.director.orders.lock(), self.usage());
         orders.forecast.allocated(bytes, Instant::now());
         // Early, while the system is sure to have a thread to give.
-        if usage.used > REGION {
+        if usage.used > REGION || self.config.collection_interval.is_some() {
             self.start_driver(&mut orders);
         }
         if orders.young.is_none()

@@ -77,6 +77,17 @@ fn dead_immovable_objects_are_reused() {
 }
 
 #[test]
+fn the_timer_starts_with_the_first_allocation() {
+    let toy = Toy::start(Config { collection_interval: Some(Duration::ZERO), ..checked(8 * MB) });
+    let mut thread = toy.attach();
+    thread.blocked(|| std::thread::sleep(Duration::from_millis(20)));
+    assert_eq!(toy.count_lines("Collection"), 0);
+    toy.hold_at(Some("Major Collection (Timer) "));
+    thread.make(0, node(0));
+    thread.blocked(|| toy.await_hold());
+}
+
+#[test]
 fn impossible_sizes_are_refused() {
     let toy = Toy::start(checked(8 * MB));
     assert!(matches!(Heap::new(Config::new(1024), toy), Err(HeapError::TooSmall)));
