@@ -13,6 +13,8 @@
 //! With `RECORD=1`, the selected programs run on the JDK's own `java`, which writes their `.out` files.
 
 mod common;
+#[path = "common/eager.rs"]
+mod eager;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -30,6 +32,8 @@ const MODES: &[(&str, &str)] = &[
     ("interpreted", "-Xint"),
     ("compiled", "-Xcomp"),
     ("collecting", "-XX:+ZVerifyViews -XX:ZCollectionInterval=0.001"),
+    ("optimized", eager::OPTIMIZED),
+    ("deoptimizing", eager::DEOPTIMIZING),
 ];
 
 struct Program {

@@ -149,7 +149,6 @@ pub enum Lanes {
         input: u8,
     },
     Binary(Binary, u8, u8),
-    Shift(Binary, u8, u8),
     Store {
         array: u8,
         step: u8,

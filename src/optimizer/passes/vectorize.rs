@@ -130,9 +130,8 @@ impl Translation<'_> {
                     Lanes::Reduce { op, step: self.operand(node.inputs[1 - position])?, input: self.input(sum?) };
                 return self.push(Value::NONE, step);
             }
-            Op::Binary(op @ (Shl | Shr | Ushr)) if is_whole => {
-                Lanes::Shift(op, self.operand(node.inputs[0])?, graph.bits(node.inputs[1])? as u8)
-            }
+            // Lanes don't reduce a distance to the width, as folding has done for a constant one.
+            Op::Binary(op) if op.is_shift() && graph.bits(node.inputs[1]).is_none() => return None,
             Op::Binary(op) if is_whole || matches!(op, Add | Sub | Mul | And | Or | Xor) => {
                 Lanes::Binary(op, self.operand(node.inputs[0])?, self.operand(node.inputs[1])?)
             }

@@ -17,31 +17,27 @@ type Operation = fn(&mut MacroAssembler, u8, u8, u8);
 
 fn operation(op: Binary, element: BasicType) -> Option<Operation> {
     macro_rules! table {
-        ({$($op:pat, $element:pat => $mnemonic:ident;)*} {$($shift:pat, $shifted:pat => $shifter:ident;)*}) => {
+        ($($op:pat, $element:pat => $mnemonic:ident;)*) => {
             Some(match (op, element) {
                 $(($op, $element) => |masm, to, left, right| emit!(masm; $mnemonic Ry(to), Ry(left), Ry(right)),)*
-                $(($shift, $shifted) => |masm, to, left, distance| emit!(masm; $shifter Ry(to), Ry(left), BYTE distance as i8),)*
                 _ => return None,
             })
         };
     }
-    table!({
+    table! {
         Add, Byte => vpaddb; Add, Short | Char => vpaddw; Add, Int => vpaddd; Add, Long => vpaddq;
         Sub, Byte => vpsubb; Sub, Short | Char => vpsubw; Sub, Int => vpsubd; Sub, Long => vpsubq;
         Mul, Short | Char => vpmullw; Mul, Int => vpmulld; Min, Int => vpminsd; Max, Int => vpmaxsd;
         And, _ => vpand; Or, _ => vpor; Xor, _ => vpxor;
+        Shl, Int => vpsllvd; Shr, Int => vpsravd; Ushr, Int => vpsrlvd; Shl, Long => vpsllvq; Ushr, Long => vpsrlvq;
         Add, Float => vaddps; Sub, Float => vsubps; Mul, Float => vmulps; Div, Float => vdivps;
         Add, Double => vaddpd; Sub, Double => vsubpd; Mul, Double => vmulpd; Div, Double => vdivpd;
-    } {
-        Shl, Int => vpslld; Shr, Int => vpsrad; Ushr, Int => vpsrld; Shl, Long => vpsllq; Ushr, Long => vpsrlq;
-    })
+    }
 }
 
 pub fn supports(kernel: &Kernel) -> bool {
     let is_possible = |step: &Lanes| match *step {
-        Lanes::Binary(op, ..) | Lanes::Shift(op, ..) | Lanes::Reduce { op, .. } => {
-            operation(op, kernel.element).is_some()
-        }
+        Lanes::Binary(op, ..) | Lanes::Reduce { op, .. } => operation(op, kernel.element).is_some(),
         _ => true,
     };
     let fits = kernel.steps.len() <= FLOAT_COUNT.into() && !kernel.element.is_reference();
@@ -101,7 +97,7 @@ pub fn emit(masm: &mut MacroAssembler, kernel: &Kernel, placed: &Placed) {
             Lanes::Store { array, step } => {
                 emit!(masm; vmovdqu [BYTE Rq(base(array)) + Rq(position) + object::ELEMENTS as i8], Ry(step))
             }
-            Lanes::Binary(op, left, right) | Lanes::Shift(op, left, right) => apply(masm, op, number, left, right),
+            Lanes::Binary(op, left, right) => apply(masm, op, number, left, right),
             Lanes::Reduce { op, step, .. } => apply(masm, op, number, number, step),
             Lanes::Broadcast { .. } => {}
         }
