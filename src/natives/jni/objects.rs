@@ -71,7 +71,7 @@ pub(super) unsafe fn with_status<T: FromNative<Raw = JniReference>>(
 
 pub(super) unsafe extern "C" fn monitor_enter(env: Env, object: JniReference) -> i32 {
     let lock = |t: &mut Thread, object| {
-        t.monitor_enter(object);
+        t.enter_for_native_code(object);
         Ok(())
     };
     // SAFETY: native code passes its own environment and a live reference.
@@ -80,5 +80,5 @@ pub(super) unsafe extern "C" fn monitor_enter(env: Env, object: JniReference) ->
 
 pub(super) unsafe extern "C" fn monitor_exit(env: Env, object: JniReference) -> i32 {
     // SAFETY: native code passes its own environment and a live reference.
-    unsafe { with_status(env, object, |t, object| t.monitor_exit(object)) }
+    unsafe { with_status(env, object, |t, object| t.exit_for_native_code(object)) }
 }

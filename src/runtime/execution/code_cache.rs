@@ -24,6 +24,10 @@ use super::optimized::Optimized;
 /// The unit of allocation. Raising it shrinks the table and wastes more after each method.
 const GRANULE: usize = 128;
 
+/// Compiled methods leave one part in so many of the cache to stubs. A method can be interpreted instead, but the stubs of
+/// method handles have no substitute.
+const STUB_SHARE: usize = 16;
+
 /// What a piece of code is, with what it takes to read its frames.
 pub enum CodeKind {
     /// Code that has no frame of its own, or one that [`Stubs`](rjvm_compiler::abi::Stubs) describes.
@@ -73,6 +77,10 @@ impl CodeCache {
 
     /// Makes `code` executable, or returns `None` if there is no room.
     pub fn install(&'static self, code: &MachineCode, kind: CodeKind) -> Option<Installed> {
+        if !matches!(kind, CodeKind::Stub) && self.used() + code.size() > self.capacity() - self.capacity() / STUB_SHARE
+        {
+            return None;
+        }
         let granules = self.free.lock().take(granules_for(code.size()))?;
         self.used.fetch_add(granules.len() * GRANULE, Ordering::Relaxed);
         let offset = granules.start * GRANULE;
@@ -152,5 +160,49 @@ impl Drop for Installed {
         self.cache.free.lock().give(granules);
         // SAFETY: `install` leaked this box, and the table no longer points at it.
         drop(unsafe { Box::from_raw(self.blob.as_ptr()) });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rjvm_compiler::abi::Stubs;
+    use rjvm_compiler::masm::{MacroAssembler, RESULT};
+
+    use super::*;
+
+    fn returning(value: i32) -> MachineCode {
+        let mut masm = MacroAssembler::new(&Stubs::default());
+        masm.mov(RESULT, value);
+        masm.ret();
+        masm.finish()
+    }
+
+    fn run(code: &Installed) -> i32 {
+        // SAFETY: the code only sets the result register, which is C's too, and returns.
+        unsafe { std::mem::transmute::<usize, extern "C" fn() -> i32>(code.addresses.start)() }
+    }
+
+    #[test]
+    fn freed_code_is_forgotten_and_its_memory_runs_new_code() {
+        let cache = CodeCache::reserve(4096).unwrap();
+        // SAFETY: no blob outlives the call.
+        let start_of = |pc| unsafe { cache.find(pc) }.map(|blob| blob.addresses.start);
+        let [first, second] = [1, 2].map(|value| cache.install(&returning(value), CodeKind::Stub).unwrap());
+        let start = first.addresses.start;
+        assert_eq!((run(&first), run(&second)), (1, 2));
+        assert_eq!((start_of(first.addresses.end), start_of(start - 1)), (Some(start), None));
+        drop(first);
+        assert_eq!(start_of(start), None);
+        let third = cache.install(&returning(3), CodeKind::Stub).unwrap();
+        assert_eq!((third.addresses.start, run(&third)), (start, 3));
+    }
+
+    #[test]
+    fn methods_leave_room_for_stubs() {
+        let cache = CodeCache::reserve(32 * GRANULE).unwrap();
+        let fill = |kind: fn() -> CodeKind| Vec::from_iter(std::iter::from_fn(|| cache.install(&returning(0), kind())));
+        let methods = fill(|| CodeKind::Baseline(SideTable::default()));
+        let stubs = fill(|| CodeKind::Stub);
+        assert_eq!((methods.len(), stubs.len(), cache.used()), (30, 2, cache.capacity()));
     }
 }

@@ -42,7 +42,7 @@ pub(super) fn link(t: &mut Thread, caller: &'static Method, site: &Site) -> Java
         Invokevirtual | Invokespecial | Invokestatic | Invokeinterface => {
             let (named, resolved) = class.resolve_method(t, index)?;
             let kind = invoke_kind(site);
-            check_call(kind, named, resolved).map_err(|refusal| refusal.throw(t))?;
+            check_call(kind, resolved).map_err(|refusal| refusal.throw(t))?;
             if resolved.is_signature_polymorphic() {
                 return link_once(t, caller, site, invoke::link_polymorphic);
             }
@@ -85,7 +85,7 @@ pub fn try_link(caller: &'static Method, site: &Site) {
                 let kind = invoke_kind(site);
                 let is_exact = kind != InvokeKind::Special || resolved.is_constructor();
                 let is_plain = is_exact && !resolved.is_signature_polymorphic();
-                (is_plain && check_call(kind, named, resolved).is_ok()).then(|| call_link(kind, named, resolved))
+                (is_plain && check_call(kind, resolved).is_ok()).then(|| call_link(kind, named, resolved))
             })
         }
         New => class.resolved_class(index).filter(|it| !it.is_interface() && !it.is_abstract()).map(class_link),
@@ -180,22 +180,15 @@ fn field_link(caller: &Method, site: &Site, field: &Field) -> Result<Link, Refus
     })
 }
 
-/// Checks that a call of this kind may use `resolved`, which a reference to a method of `named` has led to.
-pub fn check_call(kind: InvokeKind, named: &Class, resolved: &Method) -> Result<(), Refusal> {
-    match (kind, resolved.is_static()) {
-        (InvokeKind::Static, true) => {}
-        (InvokeKind::Static, false) => refuse!(IncompatibleClassChangeError, "Expected static method '{resolved}'"),
-        (InvokeKind::Virtual, true) => {
-            refuse!(IncompatibleClassChangeError, "Expecting non-static method '{resolved}'")
-        }
-        (_, true) => refuse!(IncompatibleClassChangeError, "Expected instance not static method '{resolved}'"),
-        (_, false) => {}
-    }
-    if resolved.is_constructor() && !std::ptr::eq(resolved.class(), named) {
-        let parameters = descriptor::external_parameters(resolved.descriptor());
-        refuse!(NoSuchMethodError, "{named}: method 'void <init>({parameters})' not found");
-    }
-    Ok(())
+/// Checks that a call of this kind may use `resolved`.
+pub fn check_call(kind: InvokeKind, resolved: &Method) -> Result<(), Refusal> {
+    let expected = match (kind, resolved.is_static()) {
+        (InvokeKind::Static, false) => "Expected static",
+        (InvokeKind::Virtual, true) => "Expecting non-static",
+        (InvokeKind::Special | InvokeKind::Interface, true) => "Expected instance not static",
+        _ => return Ok(()),
+    };
+    refuse!(IncompatibleClassChangeError, "{expected} method '{resolved}'")
 }
 
 fn call_link(kind: InvokeKind, named: &Class, target: &Method) -> Link {

@@ -89,7 +89,7 @@ fn release_locks(t: &mut Thread, frame: &Frame, depth: usize) {
 /// Releases the locks that the frame's `monitorenter` instructions have left, and throws if there were any. Locks that
 /// native code took are meant to outlast their callers.
 pub(super) fn release_stray_locks(t: &mut Thread, frame: &Frame, depth: usize) -> JavaResult<()> {
-    if t.lock_entries().len() <= depth || !frame.prepared().has_monitor_enter() {
+    if t.lock_entries().len() <= depth + t.native_locks() || !frame.prepared().has_monitor_enter() {
         return Ok(());
     }
     let stray: Vec<Handle> = t.locks_from(depth).rev().map(|object| object.handle()).collect();

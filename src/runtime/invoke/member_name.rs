@@ -75,7 +75,7 @@ impl Reference<'_> {
             InvokeInterface => InvokeKind::Interface,
             _ => InvokeKind::Special,
         };
-        check_call(instruction, class, method).map_err(|refusal| refusal.throw(t))?;
+        check_call(instruction, method).map_err(|refusal| refusal.throw(t))?;
         Ok(Member::Method(match (kind, caller) {
             (InvokeSpecial, Some(caller)) => Class::special_target(t, caller, class, method)?,
             _ => method,

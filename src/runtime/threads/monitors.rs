@@ -251,6 +251,22 @@ impl Thread {
         Ok(())
     }
 
+    /// JNI's `MonitorEnter`. The lock belongs to no frame.
+    pub fn enter_for_native_code(&mut self, object: Handle) {
+        self.monitor_enter(object);
+        self.native_locks += 1;
+    }
+
+    /// JNI's `MonitorExit`.
+    pub fn exit_for_native_code(&mut self, object: Handle) -> JavaResult<()> {
+        self.monitor_exit(object).inspect(|()| self.native_locks = self.native_locks.saturating_sub(1))
+    }
+
+    /// How many monitors native code has entered and not left.
+    pub(crate) fn native_locks(&self) -> usize {
+        self.native_locks
+    }
+
     /// Runs `body` with the monitor of `object` held.
     pub fn synchronized<R>(
         &mut self,

@@ -33,6 +33,8 @@ pub struct Thread {
     pub(crate) handles: HandleStack,
     /// The memory of the lock stack.
     pub(super) lock_storage: Vec<u64>,
+    /// How many entries of the lock stack native code has made.
+    pub(super) native_locks: usize,
     pub(super) link: &'static Link,
     pub(super) blocker: Cell<Option<Blocker>>,
     pub(super) waits: Cell<WaitCounts>,
@@ -79,6 +81,7 @@ impl Thread {
             jni_functions: vm().natives.jni_functions,
             handles: HandleStack::default(),
             lock_storage: Vec::new(),
+            native_locks: 0,
             link,
             blocker: Cell::default(),
             waits: Cell::default(),

@@ -16,7 +16,7 @@ use rjvm_collector::{Immovable, Slot};
 use super::Entry;
 use super::image::{self, Image};
 use crate::execution::backtrace::Location;
-use crate::execution::frames::{Frame, FrameKind};
+use crate::execution::frames::Frame;
 use crate::known::OBJECT;
 use crate::{Blocker, Handle, JavaResult, Obj, Thread};
 
@@ -68,13 +68,19 @@ pub struct Freezer {
 }
 
 impl Freezer {
-    /// Copies the frames and locks above `entry`, which is not pinned, and returns the youngest segment. The stack stays
-    /// as it is.
-    pub(super) fn copy(&mut self, t: &mut Thread, entry: &Entry, blocker: Option<Blocker>) -> JavaResult<Handle> {
+    /// Copies the frames and locks above `entry`, which is not pinned. Returns the youngest segment, and the upcall frame
+    /// that the copy ends at. The stack stays as it is.
+    pub(super) fn copy(
+        &mut self,
+        t: &mut Thread,
+        entry: &Entry,
+        blocker: Option<Blocker>,
+    ) -> JavaResult<(Handle, Frame)> {
         self.frames.clear();
         // A yield has nothing left to do but return, so its own frame is not kept.
         let frames = t.frames().skip(usize::from(blocker.is_none()));
-        self.frames.extend(frames.take_while(|frame| !matches!(frame.kind, FrameKind::Upcall)));
+        self.frames.extend(frames.take_while(|frame| frame.pointer < entry.base.address));
+        let upcall = self.frames.pop().expect("`enter` made an upcall");
         // Only walks of a virtual thread go on into frames that have yet to thaw.
         let segments = if entry.is_virtual_thread { self.frames.len() / SEGMENT_FRAMES } else { 1 };
         let (mut next, mut end) = (entry.frozen_rest.get(), self.frames.len());
@@ -82,7 +88,7 @@ impl Freezer {
             next = Some(self.copy_segment(t, entry, start..end, next, None)?);
             end = start;
         }
-        self.copy_segment(t, entry, 0..end, next, blocker)
+        self.copy_segment(t, entry, 0..end, next, blocker).map(|youngest| (youngest, upcall))
     }
 
     fn copy_segment(

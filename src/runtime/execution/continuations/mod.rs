@@ -54,6 +54,8 @@ const THAW_MARGIN: usize = 8 << 10;
 pub enum Pin {
     CriticalSection = 2,
     NativeFrame = 3,
+    /// Native code has entered a monitor, and may expect to leave it on the same thread.
+    Monitor = 4,
 }
 
 /// Where a continuation starts in its carrier's stacks.
@@ -94,6 +96,8 @@ pub struct Mounted {
 pub struct Freeze {
     chunk: Handle,
     frames: Handle,
+    /// The frame that `enter` called the continuation from.
+    upcall: Frame,
 }
 
 impl Thread {
@@ -156,6 +160,8 @@ impl Thread {
         };
         if entries().any(|entry| entry.pins.get() > 0) {
             Some(Pin::CriticalSection)
+        } else if self.native_locks() > 0 {
+            Some(Pin::Monitor)
         } else {
             self.frames().take_while(|frame| frame.pointer < limit).any(is_foreign).then_some(Pin::NativeFrame)
         }
@@ -175,11 +181,11 @@ impl Thread {
         let mut freezer = self.stack.continuations.freezer.take();
         let frames = freezer.copy(self, entry, blocker);
         self.stack.continuations.freezer.set(freezer);
-        Ok(Ok(Freeze { chunk, frames: frames? }))
+        frames.map(|(frames, upcall)| Ok(Freeze { chunk, frames, upcall }))
     }
 
     /// Step 2. It takes effect when the thread leaves the runtime, which it does next, with no safepoint.
-    pub fn suspend(&self, Freeze { chunk, frames }: Freeze, stop: Option<Stop>) {
+    pub fn suspend(&self, Freeze { chunk, frames, upcall }: Freeze, stop: Option<Stop>) {
         let entry = self.entries().next().expect("a continuation is running");
         let chunk = chunk.get(self);
         chunk.set_handle(&FRAMES, Some(frames));
@@ -189,8 +195,6 @@ impl Thread {
         entry.frozen_rest.set(None);
         entry.result_type.set(BasicType::Void);
         self.forget_locks_from(entry.base.lock_depth);
-        let upcall =
-            self.frames().find(|frame| matches!(frame.kind, FrameKind::Upcall)).expect("`enter` made an upcall");
         self.stack.watermark.expose(upcall.record, &self.mutator);
         upcall.leave_upcall(self);
     }
