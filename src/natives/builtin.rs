@@ -55,7 +55,7 @@ pub fn find(table: BuiltinTable, method: &Method) -> Option<&'static MethodBuilt
         .find(|row| row.descriptor.is_empty() || row.descriptor.as_bytes() == method.descriptor())
 }
 
-/// For a `void` method that has no work on this VM, such as the `registerNatives` of a class whose natives are builtins.
+/// For a `void` method that has no work on this VM, such as `registerNatives` where the natives are builtins.
 pub fn do_nothing(_: &mut Thread, _: Arguments) -> JavaResult<Value> {
     Ok(Value::Void)
 }

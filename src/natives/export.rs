@@ -1,8 +1,8 @@
 //! The way from C into the VM, shared by the `JVM_*` exports and the JNI functions.
 //!
 //! Protocol: an entry (1) takes its thread out of native state, (2) opens a handle scope, (3) converts each C argument
-//! by its Rust type, (4) runs the body, (5) closes the scope, keeping only a reference result, as a local reference, and
-//! (6) returns to native state. If a conversion or the body throws, C gets zero and the exception stays pending.
+//! by its Rust type, (4) runs the body, (5) closes the scope, keeping only a reference result, as a local reference,
+//! and (6) returns to native state. If a conversion or the body throws, C gets zero and the exception stays pending.
 //!
 //! | Rust argument | C argument | when null |
 //! | --- | --- | --- |
@@ -13,7 +13,8 @@
 //! | [`Unused`] | any pointer | never read |
 //! | `bool`, numbers, raw pointers, `jvalue` | the same | |
 //!
-//! A result is `()`, `bool`, a number, a raw pointer, a `jvalue`, or a `Handle` or `&'static Class` (or their `Option`).
+//! A result is `()`, `bool`, a number, a raw pointer, a `jvalue`, or a `Handle` or `&'static Class` (or their
+//! `Option`).
 
 use std::ffi::{CStr, c_char, c_void};
 use std::ops::Deref;
@@ -51,7 +52,8 @@ macro_rules! exports_without_env {
         unsafe extern "C" fn $name(
             $($argument: <$type as $crate::export::FromNative>::Raw),*
         ) -> <$result as $crate::export::ToNative>::Raw {
-            $crate::native_entries!(@run $crate::export::current_env(), [] ($t: $thread $(, $argument: $type)*) $result, $body)
+            $crate::native_entries!(@run $crate::export::current_env(), []
+                ($t: $thread $(, $argument: $type)*) $result, $body)
         }
     )*};
 }
@@ -73,14 +75,16 @@ macro_rules! native_entries {
         }
     }};
     (#[$shared:meta] $($(#[$meta:meta])* $visibility:vis fn $name:ident $(<$($generic:ident: $bound:path),*>)?
-        ($t:tt: $thread:ty $(, $argument:ident: $type:ty)* $(,)?) -> JavaResult<$result:ty> $body:block)*) => {$(
+        ($t:tt: $thread:ty $(, $argument:ident: $type:ty)* $(,)?) -> JavaResult<$result:ty>
+        $body:block)*) => {$(
         $(#[$meta])*
         #[$shared]
         $visibility unsafe extern "C" fn $name $(<$($generic: $bound),*>)? (
             env: $crate::export::Env,
             $($argument: <$type as $crate::export::FromNative>::Raw),*
         ) -> <$result as $crate::export::ToNative>::Raw {
-            $crate::native_entries!(@run env, [$($($generic: $bound),*)?] ($t: $thread $(, $argument: $type)*) $result, $body)
+            $crate::native_entries!(@run env, [$($($generic: $bound),*)?]
+                ($t: $thread $(, $argument: $type)*) $result, $body)
         }
     )*};
 }
@@ -104,7 +108,8 @@ pub unsafe fn enter<R: ToNative>(env: Env, body: impl FnOnce(&mut Thread) -> Jav
     unsafe { enter_bare(env, |t| R::produce(t, body)) }
 }
 
-/// Like [`enter`], for the functions that work on handle scopes or on the pending exception, and so need both untouched.
+/// Like [`enter`], for the functions that work on handle scopes or on the pending exception, and so need both
+/// untouched.
 ///
 /// # Safety
 /// As for [`enter`].
@@ -204,7 +209,8 @@ macro_rules! nullable {
             #[inline]
             unsafe fn from_native(t: &mut Thread, raw: $raw) -> JavaResult<Self> {
                 // SAFETY: by this function's contract.
-                unsafe { Option::<$type>::from_native(t, raw) }?.ok_or_else(|| t.throw_plain(Exception::NullPointerException))
+                let converted = unsafe { Option::<$type>::from_native(t, raw) }?;
+                converted.ok_or_else(|| t.throw_plain(Exception::NullPointerException))
             }
         }
     )*};

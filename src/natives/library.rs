@@ -23,7 +23,8 @@ static LIBJAVA: OnceLock<Library> = OnceLock::new();
 impl Library {
     /// Runs the library's initializers, so a Java thread calls this in native state. The error is the dynamic linker's.
     pub fn open(path: &CStr) -> Result<Library, String> {
-        // SAFETY: `path` is a C string. After a failure, `dlerror` returns one that lasts until this thread's next call.
+        // SAFETY: `path` is a C string. After a failure, `dlerror` returns one that lasts until this thread's next
+        // call.
         unsafe {
             NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY))
                 .map(Library)

@@ -1,4 +1,5 @@
-//! Small services that the JDK's C libraries expect of the VM: formatting, mutexes and paths. None involves a Java thread.
+//! Small services that the JDK's C libraries expect of the VM: formatting, mutexes and paths. None involves a Java
+//! thread.
 
 use std::ffi::{c_char, c_int};
 

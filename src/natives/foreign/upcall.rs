@@ -87,7 +87,8 @@ unsafe extern "C" fn receive(this: *const c_void, words: &mut CallbackWords) {
     };
     let run = |t: &mut Thread| {
         upcall.run(t, words).inspect_err(|_| {
-            // C has no way to receive an exception. The class library catches all but a stack overflow at the very entry.
+            // C has no way to receive an exception. The class library catches all but a stack overflow at the very
+            // entry.
             print_and_clear(t);
             eprintln!("Unrecoverable uncaught exception encountered. The VM will now exit");
             rjvm_runtime::vm().halt(1)

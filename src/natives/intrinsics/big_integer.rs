@@ -93,8 +93,8 @@ fn write(call: &mut BuiltinCall, slot: usize, digits: usize, limbs: &[u64]) -> O
     })
 }
 
-/// Stores the first `digits` of what `work` makes of the `operands`, each a slot and a number of digits, in the array at
-/// `slot`, and returns that array.
+/// Stores the first `digits` of what `work` makes of the `operands`, each a slot and a number of digits, in the array
+/// at `slot`, and returns that array.
 fn produce<const N: usize>(
     mut call: BuiltinCall,
     operands: [(usize, i32); N],

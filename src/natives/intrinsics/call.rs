@@ -116,7 +116,8 @@ pub(super) trait Call: Sized {
 
     #[inline(always)]
     fn array<V: View>(&self, slot: usize) -> Outcome<&mut [V::Item]> {
-        // SAFETY: a table row pairs the view with a descriptor that has such an array there. The borrow rules out a poll.
+        // SAFETY: a table row pairs the view with a descriptor that has such an array there. The borrow rules out a
+        // poll.
         unsafe { items::<V>(self.reference(slot)) }
     }
 

@@ -65,7 +65,8 @@ impl Accumulator {
         Accumulator { low, high: (high & 3) + u64::from(carry) }
     }
 
-    /// Adds a full block and multiplies by the key. A key's halves are below 2^60, and its upper half is a multiple of 4.
+    /// Adds a full block and multiplies by the key. A key's halves are below 2^60, and its upper half is a multiple of
+    /// 4.
     #[inline(always)]
     fn absorb(&mut self, block: u128, key: u128) {
         let product = |a: u64, b: u64| u128::from(a) * u128::from(b);

@@ -116,7 +116,8 @@ pub(super) fn count_positives(call: &mut impl Call) -> Outcome {
     int(first_negative.unwrap_or(call.index(2)) as i32)
 }
 
-/// Copies `(source, start, target, start, length)` up to the first character above `MAX`, and returns how many it copied.
+/// Copies `(source, start, target, start, length)` up to the first character above `MAX`, and returns how many it
+/// copied.
 pub(super) fn narrow<S: View<Item = u16>, const MAX: u16>(call: &mut impl Call) -> Outcome {
     let first_wide = call.position(call.count(4), |call, part| {
         let source = call.run::<S>(0, part)?;

@@ -20,7 +20,8 @@ use crate::{builtins, jni, machine};
 const PLAIN: bool = false;
 const VOLATILE: bool = true;
 
-/// The plain and volatile `get` and `put` of each type. The plain ones have overloads in Java that take only an address.
+/// The plain and volatile `get` and `put` of each type. The plain ones have overloads in Java that take only an
+/// address.
 macro_rules! accessors {
     ($($name:literal $descriptor:literal $type:ty),*) => {
         &[$(
@@ -31,7 +32,12 @@ macro_rules! accessors {
         )*]
     };
     (@row [$($name:expr),*] [$($descriptor:expr),*] $function:expr) => {
-        MethodBuiltin { name: concat!($($name),*), descriptor: concat!($($descriptor),*), function: $function, leaf: None }
+        MethodBuiltin {
+            name: concat!($($name),*),
+            descriptor: concat!($($descriptor),*),
+            function: $function,
+            leaf: None,
+        }
     };
 }
 

@@ -50,7 +50,8 @@ impl VaList {
     }
 }
 
-/// Defines a variadic C function with 3 or 4 fixed parameters. It calls `$target` with those and a [`VaList`] of the rest.
+/// Defines a variadic C function with 3 or 4 fixed parameters. It calls `$target` with those and a [`VaList`] of the
+/// rest.
 macro_rules! variadic {
     (@register 3) => { "rcx" };
     (@register 4) => { "r8" };
@@ -65,7 +66,8 @@ macro_rules! variadic {
                 ".cfi_adjust_cfa_offset 216",
                 "mov [rsp + 56], rcx; mov [rsp + 64], r8; mov [rsp + 72], r9",
                 "movaps [rsp + 80], xmm0; movaps [rsp + 96], xmm1; movaps [rsp + 112], xmm2; movaps [rsp + 128], xmm3",
-                "movaps [rsp + 144], xmm4; movaps [rsp + 160], xmm5; movaps [rsp + 176], xmm6; movaps [rsp + 192], xmm7",
+                "movaps [rsp + 144], xmm4; movaps [rsp + 160], xmm5",
+                "movaps [rsp + 176], xmm6; movaps [rsp + 192], xmm7",
                 "mov dword ptr [rsp], {integer_offset}",
                 "mov dword ptr [rsp + 4], 48",
                 "lea rax, [rsp + 224]; mov [rsp + 8], rax",
