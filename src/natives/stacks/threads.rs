@@ -47,7 +47,7 @@ fn lock_object(t: &mut Thread, held: &HeldLock) -> JavaResult<Handle> {
     Ok(lock)
 }
 
-fn snapshot_object(t: &mut Thread, thread: Handle, mut stack: Snapshot) -> JavaResult<Handle> {
+fn snapshot_object(t: &mut Thread, thread: Handle, stack: Snapshot) -> JavaResult<Handle> {
     let object = thread.get(t);
     let carrier = VirtualThread::of(object).and_then(VirtualThread::carrier);
     let status = match (VirtualThread::of(object), carrier) {
@@ -60,9 +60,6 @@ fn snapshot_object(t: &mut Thread, thread: Handle, mut stack: Snapshot) -> JavaR
         None => (BlockerKind::Parked, object.get_handle(&PARK_BLOCKER)),
     };
     let (name, carrier) = (object.get_handle(&THREAD_NAME), carrier.map(Obj::handle));
-    if let BlockerKind::Waiting = kind {
-        stack.locks.retain(|held| Some(held.object.get(t)) != blocker.map(|monitor| monitor.get(t)));
-    }
     let fields = [
         (&snapshot::NAME, name),
         (&snapshot::CARRIER, carrier),
