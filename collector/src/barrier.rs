@@ -351,8 +351,11 @@ pub(crate) unsafe fn copy_words(from: u64, to: u64, size: usize) {
 
 /// The load barrier's slow path, for generated code: loads `slot` again, heals it, and returns the good reference or
 /// null. A leaf: it never polls.
+///
+/// It is the weak barrier, since code that loads by offset can't tell a referent from another field. The two differ
+/// only for a dead target, which no strong slot that a thread can reach has.
 pub extern "C" fn load_slow(thread: &Mutator, slot: &Slot) -> u64 {
-    Obj::bits_of(thread.load(slot))
+    Obj::bits_of(thread.load_weak(slot))
 }
 
 /// The store barrier's slow path, for generated code: remembers an old object's slot. A leaf: it never polls.

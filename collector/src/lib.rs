@@ -46,7 +46,6 @@ pub use globals::{Global, WeakGlobal};
 pub use heap::Heap;
 pub use object::{Immovable, Obj, Slot};
 pub use threads::{Mutator, MutatorRef};
-pub use weak::load_weak_slow;
 pub use world::World;
 #[cfg(target_arch = "x86_64")]
 use x86_64::prefetch;

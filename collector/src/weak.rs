@@ -10,7 +10,7 @@ use std::time::Instant;
 use crate::generation::{GenerationState, Phase};
 use crate::protocol::heal;
 use crate::sync::back_off;
-use crate::{Access, Generation, Mutator, Obj, Slot, Strength};
+use crate::{Access, Generation, Obj, Slot, Strength};
 
 impl Access {
     /// Loads the referent slot of a soft or weak reference: null if the referent was found dead.
@@ -81,9 +81,4 @@ impl GenerationState {
             back_off();
         }
     }
-}
-
-/// Like [`load_slow`](crate::load_slow), for the referent slot of a soft or weak reference.
-pub extern "C" fn load_weak_slow(thread: &Mutator, slot: &Slot) -> u64 {
-    Obj::bits_of(thread.load_weak(slot))
 }

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use rjvm_collector::{Mutator, load_slow, load_weak_slow, remember_slow};
+use rjvm_collector::{Mutator, load_slow, remember_slow};
 
 use crate::abi::{
     ClassHeader, Fault, MachineCode, MethodHeader, REGISTER_ARGUMENTS, RuntimeEntries, RuntimeEntry, Site, SiteState,
@@ -98,7 +98,6 @@ impl Generator<'_> {
             masm.ret();
         };
         call(self.begin_helper(Stub::LoadBarrier, "load barrier"), load_slow as _);
-        call(self.begin_helper(Stub::WeakLoadBarrier, "weak load barrier"), load_weak_slow as _);
 
         let masm = self.begin_helper(Stub::StoreBarrier, "store barrier");
         let [bit, word, ..] = ARGUMENTS;

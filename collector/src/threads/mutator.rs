@@ -43,7 +43,7 @@ impl Mutator {
     pub const TLAB_TOP_OFFSET: usize = offset_of!(Self, tlab.top);
     /// The end of the TLAB: an object fits if `top + size <= end`. Both are zero when there is no TLAB.
     pub const TLAB_END_OFFSET: usize = offset_of!(Self, tlab.end);
-    /// A loaded reference with any of these bits needs [`crate::load_slow`] or [`crate::load_weak_slow`].
+    /// A loaded reference with any of these bits needs [`crate::load_slow`].
     pub const BAD_MASK_OFFSET: usize = offset_of!(Self, access.bad);
     /// The three young colors. Never changes. A store needs [`crate::remember_slow`] if the value has one and the
     /// holder none.

@@ -113,8 +113,6 @@ pub struct Stubs {
 pub enum Stub {
     /// Takes a slot's address in the scratch register, and leaves the good reference there. Preserves all the others.
     LoadBarrier,
-    /// Likewise, for the referent of a soft or weak reference.
-    WeakLoadBarrier,
     /// Remembers the old slot whose address is in the scratch register. Preserves all the others.
     StoreBarrier,
     /// The `Raise` entry, for a null pointer.

@@ -92,7 +92,7 @@ impl Intrinsic {
             Self::CurrentCarrierThread => masm.mov(result, context_field!(carrier_thread)),
             Self::ScopedValueCache => masm.mov(result, context_field!(scoped_value_cache)),
             Self::SpinWait => masm.spin_hint(),
-            Self::ReferenceGet => masm.load_referent(result, first.at(offset_of(vm, KnownField::ReferenceReferent))),
+            Self::ReferenceGet => masm.load_reference(result, first.at(offset_of(vm, KnownField::ReferenceReferent))),
             Self::Min(width) | Self::Max(width) => {
                 let (other, loses) =
                     (arguments[slots_of(width)], if self == Self::Min(width) { Greater } else { Less });

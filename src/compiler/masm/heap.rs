@@ -24,17 +24,8 @@ pub enum Holder {
 }
 
 impl MacroAssembler {
-    /// Loads a reference through the load barrier.
-    pub fn load_reference(&mut self, to: Reg, slot: Address) {
-        self.load_through(Stub::LoadBarrier, to, slot);
-    }
-
-    /// Loads the referent of a soft or weak reference.
-    pub fn load_referent(&mut self, to: Reg, slot: Address) {
-        self.load_through(Stub::WeakLoadBarrier, to, slot);
-    }
-
-    fn load_through(&mut self, barrier: Stub, to: Reg, mut slot: Address) {
+    /// Loads a reference through the load barrier, which serves for a referent too.
+    pub fn load_reference(&mut self, to: Reg, mut slot: Address) {
         if slot.uses(to) {
             self.load_address(SCRATCH, slot);
             slot = SCRATCH.at(0);
@@ -42,7 +33,7 @@ impl MacroAssembler {
         let done = self.new_label();
         let heal = self.cold(move |masm| {
             masm.load_address(SCRATCH, slot);
-            masm.call_stub(barrier);
+            masm.call_stub(Stub::LoadBarrier);
             masm.mov(to, SCRATCH);
             masm.jump(done);
         });

@@ -99,10 +99,7 @@ impl Builder<'_> {
             }
             (ReferenceGet, reference) => {
                 let Some(offset) = self.vm.field_offset(KnownField::ReferenceReferent) else { return Ok(None) };
-                self.editor.load(
-                    Access { barrier: Barrier::Weak, ..Access::new(BasicType::Reference, Memory::Unknown, offset) },
-                    reference,
-                )
+                self.editor.load(Access::new(BasicType::Reference, Memory::Unknown, offset), reference)
             }
             (SpinWait, _) => self.fence(self::Fence::Spin),
             (Fence(masm::Fence::Full), _) => self.fence(self::Fence::Full),

@@ -34,7 +34,6 @@ impl Emitter<'_> {
         match access.barrier {
             Barrier::None if is_floating(kind) => self.masm.load_float(width(kind), placed.float_result(), address),
             Barrier::None => self.masm.load(size(access.element), placed.result(), address),
-            Barrier::Weak => self.masm.load_referent(placed.result(), address),
             _ => self.masm.load_reference(placed.result(), address),
         }
         if access.ordered {

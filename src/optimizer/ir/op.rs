@@ -136,8 +136,6 @@ pub enum Barrier {
     Ordinary,
     /// The base is the fixed address of a slot in an old object.
     FixedSlot,
-    /// For loading the referent of a soft or weak reference.
-    Weak,
 }
 
 /// Addresses `base + index * scale + offset`. The inputs are the base, the index if any, then the operands.

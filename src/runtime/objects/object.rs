@@ -166,12 +166,14 @@ impl<'t> Obj<'t> {
         self.set_ref(field, value.and_then(|value| value.try_get(self.thread)));
     }
 
+    /// Takes the weak barrier, since reflection, JNI and Unsafe can name a referent.
+    ///
     /// # Safety
     /// The object has a reference at `offset`.
     #[inline]
     pub unsafe fn load_ref(self, offset: usize) -> Option<Obj<'t>> {
         // SAFETY: the caller's.
-        Obj::load(self.thread, unsafe { self.inner.slot(offset) })
+        self.thread.mutator.load_weak(unsafe { self.inner.slot(offset) }).map(|inner| Obj::new(self.thread, inner))
     }
 
     /// # Safety

@@ -30,7 +30,7 @@ pub fn is_inactive_final(reference: collector::Obj<'_>) -> bool {
 impl<'t> Obj<'t> {
     /// `Reference.get`.
     pub fn referent(self) -> Option<Obj<'t>> {
-        self.thread().mutator.load_weak(slot(self.inner(), &REFERENT)).map(|inner| Obj::new(self.thread(), inner))
+        self.get_ref(&REFERENT)
     }
 
     /// `Reference.refersTo`, which keeps nothing alive.
