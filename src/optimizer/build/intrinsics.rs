@@ -14,7 +14,7 @@ use rjvm_compiler::{Intrinsic, Order};
 use super::heap::basic_type;
 use super::{Builder, Parsed};
 use crate::code::Reason;
-use crate::ir::{Access, Atomic, Barrier, Binary, Check, Fence, Memory, Node, OnNull, Op, Type, Unary, Value};
+use crate::ir::{Access, Atomic, Binary, Check, Fence, Memory, Node, OnNull, Op, Type, Unary, Value};
 use crate::simplify::Question;
 use crate::vm::{Callee, MethodInfo, MethodRef};
 
