@@ -53,7 +53,7 @@ super::flags! {
     "VerifyHeap" => verify_heap: bool = false;
 
     /// The highest tier: 0 is the interpreter, 1 to 3 the baseline compiler, 4 the optimizer.
-    "TieredStopAtLevel" => tiered_stop_at_level: u32 = 3, valid 0..=4;
+    "TieredStopAtLevel" => tiered_stop_at_level: u32 = 4, valid 0..=4;
     /// The calls that a method is interpreted for, before the baseline compiler takes it.
     "Tier3InvocationThreshold" => baseline_call_threshold: i32 = 100, valid 0..;
     /// Likewise, the iterations of its loops.

@@ -280,7 +280,8 @@ impl Vm for View<'_> {
         };
         let target =
             self.running(|t| assumptions::unique_target(receiver, resolved).filter(|target| is_kept(t, target)))?;
-        if !receiver.is_final() && !target.is_final() {
+        let is_certain = receiver.is_final() || target.is_final() && receiver.is_subtype_of(target.class());
+        if !is_certain {
             self.assume(Assumption::UniqueTarget { receiver, resolved, target });
         }
         Some(method_ref(target))
