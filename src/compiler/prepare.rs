@@ -13,8 +13,9 @@
 
 use std::sync::atomic::{AtomicI32, AtomicU32};
 
-use rjvm_classfile::flow::{StackEffect, constant_kind};
+use rjvm_classfile::flow::constant_kind;
 use rjvm_classfile::{BasicType, ClassFile, Code, Constant, Instruction, MethodInfo, Opcode, descriptor};
+use smallvec::SmallVec;
 
 use crate::abi::{Link, MethodData, Site, SiteState, ValueType, frame};
 
@@ -28,27 +29,47 @@ pub(crate) fn template_number(opcode: Opcode, variant: usize) -> usize {
     variant * Opcode::ALL.len() + opcode as usize
 }
 
-/// A new site for an instruction, if it is of a kind that has one.
-fn site_for(file: &ClassFile, instruction: &Instruction) -> Option<Site> {
-    use Instruction::*;
-    let descriptor_at = |index| file.descriptor_at(index).unwrap_or_default();
-    let (operand, value_type) = match *instruction {
-        Ldc(index) => (index, constant_kind(file, index).basic_type()),
-        GetStatic(index) | PutStatic(index) | GetField(index) | PutField(index) => {
-            (index, BasicType::of(descriptor_at(index)))
+fn step(opcode: Opcode, variant: usize, operand: u32) -> u32 {
+    template_number(opcode, variant) as u32 | operand << 16
+}
+
+fn has_site(opcode: Opcode) -> bool {
+    use Opcode::*;
+    (Getstatic..=Anewarray).contains(&opcode)
+        || matches!(opcode, Ldc | LdcW | Ldc2W | Aastore | Checkcast | Instanceof | Multianewarray)
+}
+
+/// A site that knows all that the class file says of its instruction.
+fn new_site(file: &ClassFile, opcode: Opcode, bci: usize, bytes: &[u8]) -> Site {
+    use Opcode::*;
+    let operand = bytes[1..].iter().take(2).fold(0, |operand, &byte| operand << 8 | u16::from(byte));
+    let descriptor = || file.descriptor_at(operand).unwrap_or_default();
+    let (argument_slots, value_type) = match opcode {
+        Ldc | LdcW | Ldc2W => (0, constant_kind(file, operand).basic_type()),
+        Getstatic | Putstatic | Getfield | Putfield => (0, BasicType::of(descriptor())),
+        Invokevirtual | Invokespecial | Invokestatic | Invokeinterface | Invokedynamic => {
+            let mut parameters = descriptor::parameters(descriptor());
+            let slots: usize = parameters.by_ref().map(|parameter| BasicType::of(parameter).slots()).sum();
+            let has_receiver = !matches!(opcode, Invokestatic | Invokedynamic);
+            (slots as u8 + u8::from(has_receiver), BasicType::of(parameters.return_type()))
         }
-        Invoke(_, index) => (index, descriptor::return_basic_type(descriptor_at(index))),
-        New(index) | NewObjectArray(index) | NewMultiArray(index, _) | CheckCast(index) | InstanceOf(index) => {
-            (index, BasicType::Void)
-        }
-        NewPrimitiveArray(element) => (element as u16, BasicType::Void),
-        ArrayStore(element) if element.is_reference() => (0, BasicType::Void),
-        _ => return None,
+        Multianewarray => (bytes[3], BasicType::Void),
+        _ => (0, BasicType::Void),
     };
-    let takes_arguments = matches!(instruction, Invoke(..) | NewMultiArray(..));
-    let argument_slots = if takes_arguments { StackEffect::of(file, instruction).slots().0 as u8 } else { 0 };
-    let value_slots = value_type.slots() as u8;
-    Some(Site { operand, value_type: value_type.into(), value_slots, argument_slots, ..Site::default() })
+    let site = Site {
+        opcode: opcode as u8,
+        value_type: value_type.into(),
+        value_slots: value_type.slots() as u8,
+        argument_slots,
+        length: bytes.len() as u8,
+        bci: bci as u16,
+        operand,
+        ..Site::default()
+    };
+    if matches!(opcode, Ldc | LdcW | Ldc2W) {
+        link_number(file, &site);
+    }
+    site
 }
 
 /// Links an `ldc` of a number, which needs nothing of the runtime.
@@ -64,57 +85,71 @@ fn link_number(file: &ClassFile, site: &Site) {
     unsafe { site.link(Link::Constant(bits), SiteState::Linked) };
 }
 
+/// Fills the steps after an instruction's first, takes its counters, and gives its operand.
+fn decode_operands(instruction: Instruction, following: &mut [u32], counters: &mut u32) -> u32 {
+    use Instruction::*;
+    match instruction {
+        Load(_, local) | Store(_, local) => local.into(),
+        Increment(local, amount) => {
+            following[0] = amount as u32;
+            local.into()
+        }
+        IntConst(value) => {
+            following[0] = value as u32;
+            0
+        }
+        Goto(target) => target,
+        If(_, target) | IfCompare(_, target) | IfSame(_, target) | IfNull(_, target) => {
+            following[0] = *counters;
+            *counters += 2;
+            target
+        }
+        Switch(switch) => {
+            let cases = switch.cases().len() as u32;
+            let words = [*counters, cases].into_iter().chain(switch.cases().flat_map(|(key, to)| [key as u32, to]));
+            following.iter_mut().zip(words).for_each(|(step, word)| *step = word);
+            *counters += cases + 1;
+            switch.default
+        }
+        _ => unreachable!("{instruction:?} has a site, or no operand"),
+    }
+}
+
 impl MethodData {
     /// The data for verified `code` that has no subroutines. Both countdowns start at zero.
     pub fn new(file: &ClassFile, method: &MethodInfo, code: &Code) -> Self {
         let bytecode = code.bytecode();
         let result = ValueType::from(descriptor::return_basic_type(method.descriptor(file)));
         let mut steps = vec![0; bytecode.len()].into_boxed_slice();
-        let (mut sites, mut counters, mut has_monitors) = (Vec::new(), 0, false);
-        let mut bci = 0;
+        let mut site_bcis = SmallVec::<[u16; 128]>::new();
+        let (mut counters, mut has_monitors, mut bci) = (0, false, 0);
+        // Start-up runs this for every method, so the many instructions with no operand or with a site skip the decoder.
         while bci < bytecode.len() {
-            use Instruction::*;
-            let (instruction, next) = code.instruction_at(bci as u32);
             let is_wide = bytecode[bci] == Opcode::Wide as u8;
             let opcode = Opcode::ALL[usize::from(bytecode[bci + usize::from(is_wide)])];
-            let (step, following) = steps[bci..next as usize].split_first_mut().expect("an instruction has a byte");
-            let mut variant = usize::from(is_wide);
-            let mut operand = 0;
-            match instruction {
-                Load(_, local) | Store(_, local) => operand = local.into(),
-                Increment(local, amount) => (operand, following[0]) = (local.into(), amount as u32),
-                IntConst(value) if !following.is_empty() => following[0] = value as u32,
-                Goto(target) => operand = target,
-                If(_, target) | IfCompare(_, target) | IfSame(_, target) | IfNull(_, target) => {
-                    (operand, following[0]) = (target, counters);
-                    counters += 2;
-                }
-                Switch(switch) => {
-                    let cases = switch.cases().len() as u32;
-                    let words =
-                        [counters, cases].into_iter().chain(switch.cases().flat_map(|(key, to)| [key as u32, to]));
-                    following.iter_mut().zip(words).for_each(|(step, word)| *step = word);
-                    operand = switch.default;
-                    counters += cases + 1;
-                }
-                Return(_) if opcode == Opcode::Ireturn => variant = result as usize,
-                MonitorEnter | MonitorExit => has_monitors = true,
-                _ => {}
+            let mut next = bci + opcode.length().unwrap_or(0) as usize;
+            if has_site(opcode) {
+                site_bcis.push(bci as u16);
+            } else if next == bci + 1 {
+                has_monitors |= matches!(opcode, Opcode::Monitorenter | Opcode::Monitorexit);
+                steps[bci] = step(opcode, if opcode == Opcode::Ireturn { result as usize } else { 0 }, 0);
+            } else {
+                let (instruction, end) = code.instruction_at(bci as u32);
+                next = end as usize;
+                let operand = decode_operands(instruction, &mut steps[bci + 1..next], &mut counters);
+                steps[bci] = step(opcode, is_wide.into(), operand);
             }
-            if let Some(site) = site_for(file, &instruction) {
-                let site = Site { opcode: opcode as u8, bci: bci as u16, length: (next as usize - bci) as u8, ..site };
-                if let Ldc(_) = instruction {
-                    link_number(file, &site);
-                }
-                variant = if let Invoke(..) = instruction { 0 } else { site.value_type as usize };
-                operand = sites.len() as u32;
-                sites.push(site);
-            }
-            *step = template_number(opcode, variant) as u32 | operand << 16;
-            bci = next as usize;
+            bci = next;
         }
+        let sites = site_bcis.iter().enumerate().map(|(index, &bci)| {
+            let (bci, opcode) = (usize::from(bci), Opcode::ALL[usize::from(bytecode[usize::from(bci)])]);
+            let site = new_site(file, opcode, bci, &bytecode[bci..][..opcode.length().unwrap_or(0) as usize]);
+            let variant = if opcode <= Opcode::Putfield { site.value_type as usize } else { 0 };
+            steps[bci] = step(opcode, variant, index as u32);
+            site
+        });
+        let sites: Box<[Site]> = sites.collect();
         let slots = usize::from(code.max_locals) + usize::from(code.max_stack) + SPARE_SLOTS;
-        let sites = sites.into_boxed_slice();
         Self {
             calls_left: AtomicI32::new(0),
             loops_left: AtomicI32::new(0),

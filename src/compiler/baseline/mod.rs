@@ -54,14 +54,22 @@ pub(crate) struct Baseline<'a> {
 
 type Compiler<'a> = Templates<'a, Baseline<'a>>;
 
-/// Compiles a method whose `data` is set.
+/// Compilation takes time in proportion to the bytecode's length times the stack's depth, and times the number of
+/// handlers. A method beyond these limits, which no Java compiler comes near, stays in the interpreter.
+const MAX_STACK_AREA: usize = 1 << 22;
+const MAX_HANDLERS: usize = 4096;
+
+/// Compiles a method whose `data` is set, unless it is of a shape that would take too long.
 pub fn compile_baseline(
     method: &MethodHeader,
     stubs: &Stubs,
     vm: &dyn VmView,
     instrumentation: Instrumentation,
-) -> BaselineCode {
+) -> Option<BaselineCode> {
     let data = method.data().expect("a method is prepared before it is compiled");
+    if data.bytecode().len() * usize::from(data.max_stack) > MAX_STACK_AREA || data.handlers.len() > MAX_HANDLERS {
+        return None;
+    }
     data.sites().iter().filter(|site| site.final_link().is_none()).for_each(|site| vm.try_link(method, site));
     let (marks, writes_first_local) = find_blocks(data);
     let tier = Baseline {
@@ -85,10 +93,8 @@ pub fn compile_baseline(
     t.compile_reachable_blocks();
     t.emit_cold_paths();
     t.tier.entries.sort_unstable();
-    BaselineCode {
-        code: t.masm.finish(),
-        table: SideTable { calls: t.tier.calls.into(), entries: t.tier.entries.into() },
-    }
+    let table = SideTable { calls: t.tier.calls.into(), entries: t.tier.entries.into() };
+    Some(BaselineCode { code: t.masm.finish(), table })
 }
 
 /// Marks the targets of jumps and the handlers, and tells whether any instruction stores to local 0.
@@ -133,10 +139,15 @@ impl Compiler<'_> {
             while let Some(Reverse(start)) = self.tier.pending.pop() {
                 self.compile_block(start);
             }
+            if handlers.is_empty() {
+                return;
+            }
             self.reset_stack(1);
+            let compiled: Vec<Bci> =
+                (0..).zip(&self.tier.marks).filter(|(_, mark)| mark.is_compiled).map(|(bci, _)| bci).collect();
             handlers.retain(|handler| {
-                let covered = &self.tier.marks[handler.start as usize..handler.end as usize];
-                let is_reachable = covered.iter().any(|mark| mark.is_compiled);
+                let first_covered = compiled.get(compiled.partition_point(|&bci| bci < handler.start));
+                let is_reachable = first_covered.is_some_and(|&bci| bci < handler.end);
                 if is_reachable {
                     self.label_of(handler.target);
                 }

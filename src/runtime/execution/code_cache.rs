@@ -44,6 +44,8 @@ pub struct Blob {
 
 pub struct CodeCache {
     file: File,
+    /// Where the cache starts in the file.
+    origin: usize,
     memory: Mmap,
     /// An `AtomicPtr<Blob>` for each granule.
     table: MmapRaw,
@@ -54,15 +56,33 @@ pub struct CodeCache {
 
 impl CodeCache {
     /// Reserves `size` bytes for good. Memory is taken as code arrives.
-    pub fn reserve(size: usize) -> io::Result<&'static CodeCache> {
+    ///
+    /// `perf` looks up only anonymous memory in its map of names. So `for_perf` takes that, and writes to it as a
+    /// debugger does, through the file of the process's own memory.
+    pub fn reserve(size: usize, for_perf: bool) -> io::Result<&'static CodeCache> {
         let granules = size / GRANULE;
-        let file = File::from(memfd_create(c"rjvm-code", MFdFlags::MFD_CLOEXEC)?);
-        // SAFETY: the mapping is only executed, never read as Rust data, and only where the file has been written.
-        let memory = unsafe { MmapOptions::new().len(granules * GRANULE).map_exec(&file) }?;
+        let mut options = MmapOptions::new();
+        options.len(granules * GRANULE);
+        let (file, origin, memory) = if for_perf {
+            let memory = options.no_reserve_swap().map_anon()?.make_exec()?;
+            (File::options().write(true).open("/proc/self/mem")?, memory.as_ptr().addr(), memory)
+        } else {
+            let file = File::from(memfd_create(c"rjvm-code", MFdFlags::MFD_CLOEXEC)?);
+            // SAFETY: the mapping is only executed, never read as Rust data, and only where the file has been written.
+            let memory = unsafe { options.map_exec(&file) }?;
+            (file, 0, memory)
+        };
         let table = MmapOptions::new().len(granules * size_of::<usize>()).no_reserve_swap().map_anon()?.into();
         let mut free = FreeRanges::default();
         free.give(0..granules);
-        Ok(Box::leak(Box::new(CodeCache { file, memory, table, free: Mutex::new(free), used: AtomicUsize::new(0) })))
+        Ok(Box::leak(Box::new(CodeCache {
+            file,
+            origin,
+            memory,
+            table,
+            free: Mutex::new(free),
+            used: AtomicUsize::new(0),
+        })))
     }
 
     /// The bytes that the cache can hold.
@@ -90,12 +110,14 @@ impl CodeCache {
         let installed = Installed { cache: self, blob };
         let mut bytes = vec![0; code.size()];
         code.copy_to(&mut bytes, start);
-        self.file.write_all_at(&bytes, offset as u64).ok().map(|()| installed)
+        self.file.write_all_at(&bytes, (self.origin + offset) as u64).ok().map(|()| installed)
     }
 
     /// Changes one byte of installed code.
     pub fn patch(&self, address: usize, byte: u8) {
-        self.file.write_all_at(&[byte], (address - self.base()) as u64).expect("the page is in memory already");
+        self.file
+            .write_all_at(&[byte], (self.origin + address - self.base()) as u64)
+            .expect("the page is in memory already");
     }
 
     /// The code that `pc` is in, or is the last return address of.
@@ -184,7 +206,7 @@ mod tests {
 
     #[test]
     fn freed_code_is_forgotten_and_its_memory_runs_new_code() {
-        let cache = CodeCache::reserve(4096).unwrap();
+        let cache = CodeCache::reserve(4096, true).unwrap();
         // SAFETY: no blob outlives the call.
         let start_of = |pc| unsafe { cache.find(pc) }.map(|blob| blob.addresses.start);
         let [first, second] = [1, 2].map(|value| cache.install(&returning(value), CodeKind::Stub).unwrap());
@@ -199,7 +221,7 @@ mod tests {
 
     #[test]
     fn methods_leave_room_for_stubs() {
-        let cache = CodeCache::reserve(32 * GRANULE).unwrap();
+        let cache = CodeCache::reserve(32 * GRANULE, false).unwrap();
         let fill = |kind: fn() -> CodeKind| Vec::from_iter(std::iter::from_fn(|| cache.install(&returning(0), kind())));
         let methods = fill(|| CodeKind::Baseline(SideTable::default()));
         let stubs = fill(|| CodeKind::Stub);

@@ -58,7 +58,7 @@ impl Execution {
     /// Reserves the code cache, and generates the stubs and the interpreter.
     pub fn new(options: &Options) -> io::Result<Execution> {
         let flags = &options.flags;
-        let code = CodeCache::reserve(flags.reserved_code_cache_size)?;
+        let code = CodeCache::reserve(flags.reserved_code_cache_size, flags.write_perf_map)?;
         let shared = SharedCode::generate(&entries::ENTRIES);
         let installed = code.install(&shared.code, CodeKind::Stub).ok_or(io::ErrorKind::OutOfMemory)?;
         let start = installed.keep_forever();

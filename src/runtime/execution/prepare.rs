@@ -36,7 +36,7 @@ pub struct Prepared {
     pub data: MethodData,
     /// Free of subroutines. Every bci in a frame refers to it.
     pub code: Code<'static>,
-    /// Set once the baseline compiler has had its turn: to `None` if the code cache was full.
+    /// Set once the baseline compiler has had its turn: to `None` if it refused, or the code cache was full.
     pub(super) baseline: OnceLock<Option<Installed>>,
     /// By bci: the error that the class library failed to link a site with. The lock also orders rival links.
     pub(super) failed_sites: Mutex<FxHashMap<u16, Arc<RememberedError>>>,

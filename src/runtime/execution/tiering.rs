@@ -77,7 +77,7 @@ impl Tiering {
         prepared.baseline.get_or_init(|| {
             let started = Instant::now();
             let compiled =
-                compile_baseline(&method.header, stubs(), &View, Instrumentation { profile: self.optimizes });
+                compile_baseline(&method.header, stubs(), &View, Instrumentation { profile: self.optimizes })?;
             let installed = vm().execution.code.install(&compiled.code, CodeKind::Baseline(compiled.table));
             self.report(method, BASELINE_LEVEL, None, installed.as_ref(), started.elapsed());
             wind(&prepared.data, self.optimizer_thresholds.0, self.optimizer_thresholds.1);

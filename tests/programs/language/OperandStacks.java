@@ -190,8 +190,16 @@ public class OperandStacks {
         }
     }
 
+    /** Allocates on an ever deeper stack, which must not cost a compiler time or memory in the square of the depth. */
+    private static void tower(CodeBuilder code) {
+        for (int level = 0; level < 12_000; level++) code.iconst_2().newarray(TypeKind.INT).arraylength();
+        for (int level = 1; level < 12_000; level++) code.iadd();
+        code.ireturn();
+    }
+
     public static void main(String[] arguments) throws Throwable {
         byte[] bytes = ClassFile.of().build(ClassDesc.of("Generated"), builder -> {
+            builder.withMethodBody("tower", MethodTypeDesc.of(CD_int), ClassFile.ACC_STATIC, OperandStacks::tower);
             for (int index = 0; index < METHODS; index++) {
                 long seed = index;
                 builder.withMethodBody("run" + index, MTD_void, ClassFile.ACC_STATIC, code -> new Generator(seed, code).method());
@@ -199,6 +207,7 @@ public class OperandStacks {
         });
         MethodHandles.Lookup lookup = MethodHandles.lookup();
         Class<?> generated = lookup.defineClass(bytes);
+        Show.line("tower", lookup.findStatic(generated, "tower", MethodType.methodType(int.class)).invoke());
         for (int index = 0; index < METHODS; index++) {
             MethodHandle method = lookup.findStatic(generated, "run" + index, MethodType.methodType(void.class));
             Set<Long> checksums = new LinkedHashSet<>();
