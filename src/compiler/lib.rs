@@ -15,3 +15,4 @@ mod templates;
 pub use baseline::{Instrumentation, compile_baseline};
 pub use intrinsics::{Intrinsic, Linker, Order, try_array_copy};
 pub use stubs::SharedCode;
+pub use templates::remainder_function;

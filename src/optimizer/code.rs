@@ -116,12 +116,17 @@ pub enum Role {
     Patched,
 }
 
+/// Walking a stack looks through the sites in this many bytes of code for each frame.
+pub(crate) const SPAN: usize = 64;
+
 #[derive(Default)]
 pub struct Tables {
     /// The bytes from the frame pointer down to the stack pointer.
     pub frame_size: usize,
     /// By ascending offset.
     pub(crate) sites: Vec<SiteRecord>,
+    /// For each [`SPAN`] bytes of code, how many sites come before them.
+    pub(crate) earlier_sites: Vec<u32>,
     pub(crate) scopes: Vec<Scope>,
     pub(crate) sources: Vec<Source>,
     pub(crate) places: Vec<Place>,
@@ -170,8 +175,13 @@ pub struct Site<'a> {
 
 impl Tables {
     /// The site of a return address, given as an offset in the code.
+    #[inline]
     pub fn site(&self, offset: usize) -> Option<Site<'_>> {
-        let record = self.sites[..self.sites.partition_point(|site| site.offset as usize <= offset)].last()?;
+        let mut end = self.earlier_sites.get(offset / SPAN).map_or(self.sites.len(), |&count| count as usize);
+        while end < self.sites.len() && self.sites[end].offset as usize <= offset {
+            end += 1;
+        }
+        let record = &self.sites[end.checked_sub(1)?];
         let role = match (offset - record.offset as usize, record.role) {
             (0, role) => role,
             (PATCH_POINT_SIZE, Role::Patchable) => Role::Patched,
@@ -188,6 +198,7 @@ impl Tables {
 
 impl<'a> Site<'a> {
     /// Innermost first.
+    #[inline]
     pub fn scopes(self) -> impl Iterator<Item = &'a Scope> {
         let at = move |index: Option<u32>| index.map(|index| &self.tables.scopes[index as usize]);
         std::iter::successors(at(self.record.scope), move |scope| at(scope.caller))
@@ -195,6 +206,7 @@ impl<'a> Site<'a> {
 
     /// The offsets from the frame pointer of the references that the frame holds. A frame that has trapped holds
     /// none: its values are taken before the next safepoint.
+    #[inline]
     pub fn references(self) -> impl Iterator<Item = isize> {
         let count = if self.role == Role::Patched { 0 } else { self.record.references.into() };
         self.tables.places[self.record.places as usize..][..count].iter().map(|place| match *place {
@@ -212,6 +224,7 @@ impl<'a> Site<'a> {
     }
 
     /// The offset of the code that takes an exception, in the result register.
+    #[inline]
     pub fn landing(self) -> Option<usize> {
         self.record.landing.map(|offset| offset as usize)
     }

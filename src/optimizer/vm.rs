@@ -96,8 +96,16 @@ pub enum Callee {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Leaf {
     pub address: usize,
-    /// Whether it may write to the heap.
+    /// Whether it may write to the elements of arrays.
     pub writes: bool,
+    /// Whether it takes the thread before its other arguments.
+    pub takes_thread: bool,
+}
+
+impl Leaf {
+    pub(crate) fn pure(function: *const ()) -> Leaf {
+        Leaf { address: function.addr(), writes: false, takes_thread: false }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -62,7 +62,10 @@ const GRAMMAR: &[(&str, &[&str], &[&str])] = &[
         "<c>.i = <I>;", "<c>.l += <L>;", "<c>.b = (byte) <I>;", "<c>.d = <D>;", "<c>.next = <C>;", "<c> = <C>;", "count += <I>;",
         "shared ^= <I>;", "total += <L>;", "o0 = <C>;", "objects[<X>] = <C>;", "o0 = objects[<X>];", "o0 = <I>;", "a1 = <a>;",
         "if ((<i> & 31) == 9) escaped = <c>;", "if (<i> == <k>) throw new Signal(<I>);", "if (<i> > 1000 && <B>) return <L>;",
-        "System.arraycopy(<a>, <i> & 7, <a>, <i> & 15, <i> & 31);", "a1 = <a>.clone();", "<call>", "<call>",
+        "System.arraycopy(<a>, <i> & 7, <a>, <i> & 15, <i> & 31);", "a1 = <a>.clone();",
+        "objects = java.util.Arrays.copyOfRange(objects, <i> & 1, 64 + (i1 & 1));", "o0 = objects.clone()[<X>];",
+        "System.arraycopy(objects, <i> & 7, objects, <i> & 15, <i> & 63);",
+        "<call>", "<call>",
         "{ int[] t# = {<I>, <I>, 7}; t#[1] += <I>; <i> = t#[0] - t#[1] + t#[2]; }",
         "{ int[][] t# = new int[2][<i> & 3]; <i> += t#[1].length; }",
     ], &[

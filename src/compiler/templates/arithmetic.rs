@@ -20,7 +20,16 @@ extern "C" fn float_remainder(_: ThreadPointer, dividend: u32, divisor: u32) -> 
 }
 
 extern "C" fn double_remainder(_: ThreadPointer, dividend: u64, divisor: u64) -> u64 {
-    (f64::from_bits(dividend) % f64::from_bits(divisor)).to_bits()
+    let (dividend, divisor) = (f64::from_bits(dividend), f64::from_bits(divisor));
+    // Whole numbers are the usual case, and the general routine takes a step for each bit of the quotient.
+    let whole = |number: f64| Some(number as i64).filter(|&whole| whole as f64 == number && whole != i64::MAX);
+    let exact = whole(dividend).zip(whole(divisor)).and_then(|(dividend, divisor)| dividend.checked_rem(divisor));
+    exact.map_or_else(|| dividend % divisor, |remainder| (remainder as f64).copysign(dividend)).to_bits()
+}
+
+/// The C function that takes a thread and the bits of two floating-point numbers, and gives those of their remainder.
+pub fn remainder_function(kind: Kind) -> *const () {
+    if kind == Kind::Float { float_remainder as *const () } else { double_remainder as *const () }
 }
 
 impl<'a, T: Tier<'a>> Templates<'a, T> {
@@ -75,8 +84,7 @@ impl<'a, T: Tier<'a>> Templates<'a, T> {
         let (divisor, dividend) = (self.pop_operand(kind.slots()), self.pop_operand(kind.slots()));
         self.flush();
         self.masm.pass(&[dividend, divisor]);
-        let function = if kind == Kind::Float { float_remainder as *const () } else { double_remainder as *const () };
-        self.masm.call_c(Operand::from(function.addr()));
+        self.masm.call_c(Operand::from(remainder_function(kind).addr()));
         self.push(Place::Reg(RESULT), kind.slots());
     }
 

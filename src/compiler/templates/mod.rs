@@ -18,6 +18,7 @@ mod stack;
 use rjvm_classfile::bytecode::{InvokeKind, Switch};
 use rjvm_classfile::{BasicType, Bci, Instruction, Kind};
 
+pub use self::arithmetic::remainder_function;
 pub(crate) use self::method::call_site;
 pub(crate) use self::stack::{OperandStack, Place, STACK_FLOATS};
 use crate::abi::{Fault, Link, RuntimeEntry, Site, SiteState, Stub, ValueType};

@@ -12,14 +12,6 @@ use crate::ir::{self, Fence, Node, Op, Unary, Value};
 use crate::simplify::Question;
 use crate::vm::Leaf;
 
-extern "C" fn float_remainder(left: u32, right: u32) -> u32 {
-    (f32::from_bits(left) % f32::from_bits(right)).to_bits()
-}
-
-extern "C" fn double_remainder(left: u64, right: u64) -> u64 {
-    (f64::from_bits(left) % f64::from_bits(right)).to_bits()
-}
-
 impl Builder<'_> {
     /// Parses an instruction that `next` follows, in a block that stops at `end`.
     pub(super) fn parse(&mut self, instruction: Instruction<'_>, next: Bci, end: Bci) -> Parsed {
@@ -51,6 +43,12 @@ impl Builder<'_> {
             ArrayLoad(element) => self.load_element(element)?,
             ArrayStore(element) => self.store_element(element)?,
             Stack(op) => self.shuffle(op),
+            Binary(BinaryOp::And, Kind::Int) if matches!(branch(), Some(If(Condition::Eq | Condition::Ne, _))) => {
+                let is_negated = matches!(branch(), Some(If(Condition::Ne, _)));
+                let ([value, mask], zero) = (self.pop_many(), self.editor.graph.int(0));
+                let masked = self.editor.binary(ir::Binary::And, value, mask);
+                return self.branch(Question::compare(Condition::Eq, masked, zero).negated_if(is_negated), next);
+            }
             Binary(op, kind) => self.arithmetic(op, kind)?,
             Negate(kind) => {
                 let value = self.pop();
@@ -121,7 +119,7 @@ impl Builder<'_> {
             thread_local!(static DRAWS: std::cell::Cell<u32> = const { std::cell::Cell::new(1) });
             DRAWS.replace((DRAWS.get() + 1) % 199)
         }
-        let leaf = Leaf { address: draw as *const () as usize, writes: false };
+        let leaf = Leaf::pure(draw as *const ());
         let drawn = self.editor.add(Node::new(Op::Leaf(leaf), Some(Kind::Int), &[]));
         let zero = self.editor.graph.int(0);
         self.guard(Question::compare(Condition::Ne, drawn, zero), Reason::Harmless)
@@ -151,9 +149,7 @@ impl Builder<'_> {
                 self.check(Question::compare(Condition::Ne, right, zero), Fault::DivisionByZero, |_| Vec::new())?;
             }
             (BinaryOp::Rem, _) => {
-                let function =
-                    if kind == Kind::Float { float_remainder as *const () } else { double_remainder as *const () };
-                let leaf = Leaf { address: function as usize, writes: false };
+                let leaf = Leaf { takes_thread: true, ..Leaf::pure(rjvm_compiler::remainder_function(kind)) };
                 return Ok(self.editor.add(Node::new(Op::Leaf(leaf), Some(kind), &[left, right])));
             }
             _ => {}

@@ -80,16 +80,27 @@ impl Builder<'_> {
         rows.retain(|row| self.may_be(receiver, row.0));
         rows.sort_by_key(|row| std::cmp::Reverse(row.1));
         let total = rows.iter().map(|row| row.1 as f32).sum::<f32>() + site.receivers.others() as f32 + 1.0;
-        let targets = rows.iter().filter_map(|&(class, count)| Some((class, select(class)?, count as f32 / total)));
-        let mut targets: Vec<(ClassRef, MethodRef, f32)> = targets.collect();
+        let targets =
+            rows.iter().filter_map(|&(class, count)| Some((Check::Exact(class), select(class)?, count as f32 / total)));
+        let mut targets: Vec<(Check, MethodRef, f32)> = targets.collect();
         let is_complete =
             site.receivers.others() == 0 && targets.len() == rows.len() && self.may_guess(Reason::Receiver);
+        // Classes that inherit one method are tested for together, along with any relatives that the profile has missed.
+        if let [(_, target, first), (_, same, second)] = targets[..]
+            && let family = vm.class_at(target.class)
+            && target == same
+            && !family.is(ClassFlags::INTERFACE)
+            && select(family).is_some()
+            && vm.unique_target(family, resolved) == Some(target)
+        {
+            targets = vec![(Check::Instance(family, OnNull::Impossible), target, (first + second).max(0.5))];
+        }
         targets.retain(|target| is_complete || target.2 >= WORTHWHILE_SHARE);
 
         let (mut results, mut remaining) = (Vec::new(), 1.0);
         let mut rest = Some(self.editor.block());
-        for (position, &(class, target, share)) in targets.iter().enumerate() {
-            let question = Question::of(Check::Exact(class), &[receiver]);
+        for (position, &(check, target, share)) in targets.iter().enumerate() {
+            let question = Question::of(check, &[receiver]);
             let is_last = is_complete && position + 1 == targets.len();
             let [matched, unmatched] = match self.resume(rest) {
                 Err(_) => break,

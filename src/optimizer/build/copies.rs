@@ -3,16 +3,18 @@
 use rjvm_classfile::bytecode::Condition;
 use rjvm_classfile::{BasicType, Kind};
 use rjvm_compiler::abi::{ClassFlags, object};
+use rjvm_compiler::try_array_copy;
 
 use super::intrinsics::Call;
 use super::{Builder, Parsed};
 use crate::code::Reason;
-use crate::ir::{Access, Binary, Check, Fence, Memory, Node, OnNull, Op, Unary, Value};
+use crate::ir::{Access, Binary, Check, Fence, Memory, Node, OnNull, Op, Type, Unary, Value};
 use crate::simplify::Question;
 use crate::vm::{ClassRef, Leaf};
 
 /// Longer copies are left to the runtime, which polls between slices.
 const LONGEST_COPY: i32 = 256 << 10;
+const LONGEST_REFERENCE_COPY: i32 = 4 << 10;
 
 /// # Safety
 /// Both ranges are within the elements of arrays of primitives.
@@ -45,7 +47,12 @@ impl Builder<'_> {
             return self.unless_declined(is_short, call, copy).map(Some);
         }
         let ty = self.editor.type_of(original);
-        let class = ty.class.filter(|&class| !class.is(ClassFlags::ARRAY) && (ty.exact || self.vm.is_childless(class)));
+        if ty.class.is_some_and(|class| class.is(ClassFlags::ARRAY)) {
+            let (class, range) =
+                (self.editor.class_of(original), [self.editor.graph.int(0), self.editor.length(original)]);
+            return self.copy_as(call, original, range, class).map(Some);
+        }
+        let class = ty.class.filter(|&class| ty.exact || self.vm.is_childless(class));
         let Some((class, fields)) = class.and_then(|class| Some((class, self.vm.cloneable_fields(class)?))) else {
             return Ok(None);
         };
@@ -61,7 +68,8 @@ impl Builder<'_> {
     pub(super) fn copy_range(&mut self, call: Call<'_>) -> Parsed<Option<Value>> {
         let &[from, from_index, to, to_index, count] = call.arguments else { return Ok(None) };
         let Some((class, element)) = self.primitive_array(from).or_else(|| self.primitive_array(to)) else {
-            return Ok(None);
+            let has_copied = self.try_copy(call.arguments);
+            return self.unless_declined(has_copied, call, |_| Ok(Value::NONE)).map(Some);
         };
         let copy = |builder: &mut Self| {
             let zero = builder.editor.graph.int(0);
@@ -78,13 +86,64 @@ impl Builder<'_> {
         self.unless_declined(is_short, call, copy).map(Some)
     }
 
+    /// `Arrays.copyOf` and `copyOfRange` for references, given the mirror of the new array's class.
+    pub(super) fn copy_references(
+        &mut self,
+        call: Call<'_>,
+        original: Value,
+        range: [Value; 2],
+        mirror: Value,
+    ) -> Parsed<Option<Value>> {
+        let Some(references) = self.vm.boot_class(b"[Ljava/lang/Object;") else { return Ok(None) };
+        for reference in [original, mirror] {
+            let is_null = self.editor.is_null(reference);
+            self.guard(is_null.negated(), Reason::Intrinsic)?;
+        }
+        let (class, references) = (self.editor.mirrored(mirror), self.class_constant(references));
+        self.guard(Question::of(Check::Subtype, &[class, references]), Reason::Intrinsic)?;
+        self.guard(Question::of(Check::Below, &[range[1], range[0]]).negated(), Reason::Intrinsic)?;
+        self.copy_as(call, original, range, class).map(Some)
+    }
+
+    /// A new array of references, of the class at an address, that starts with part of another.
+    fn copy_as(&mut self, call: Call<'_>, original: Value, [start, end]: [Value; 2], class: Value) -> Parsed<Value> {
+        let (length, zero) = (self.editor.binary(Binary::Sub, end, start), self.editor.graph.int(0));
+        let copy = |builder: &mut Self| {
+            let copy = match builder.editor.graph.bits(class) {
+                Some(address) => {
+                    builder.allocate_array(builder.vm.class_at(address as u32), length, Reason::Intrinsic)?
+                }
+                None => {
+                    let node =
+                        Node::new(Op::NewReferenceArray, Some(Kind::Reference), &[length, class]).typed(Type::NON_NULL);
+                    let state = builder.state_before();
+                    builder.editor.add(node.at(state))
+                }
+            };
+            let available = builder.editor.length(original);
+            let available = builder.editor.binary(Binary::Sub, available, start);
+            let count = builder.editor.binary(Binary::Min, available, length);
+            let has_copied = builder.try_copy(&[original, start, copy, zero, count]);
+            builder.guard(has_copied, Reason::Intrinsic).map(|()| copy)
+        };
+        let is_short = Question::of(Check::Below, &[length, self.editor.graph.int(LONGEST_REFERENCE_COPY)]);
+        self.unless_declined(is_short, call, copy)
+    }
+
+    /// Does `System.arraycopy` unless it would throw, must check each element or is long. Asks whether it did.
+    fn try_copy(&mut self, arguments: &[Value]) -> Question {
+        let leaf = Leaf { writes: true, takes_thread: true, ..Leaf::pure(try_array_copy as *const ()) };
+        let outcome = self.editor.add(Node::new(Op::Leaf(leaf), Some(Kind::Int), arguments));
+        Question::compare(Condition::Ne, outcome, self.editor.graph.int(0))
+    }
+
     /// Each end is an array and an index.
     fn move_elements(&mut self, element: BasicType, from: [Value; 2], to: [Value; 2], count: Value) {
         let [from_offset, to_offset, size] = [from[1], to[1], count].map(|elements| {
             let wide = self.editor.unary(Unary::Reinterpret, Kind::Long, elements);
             self.editor.binary_with(Binary::Mul, wide, element.size() as i64)
         });
-        let leaf = Leaf { address: move_bytes as *const () as usize, writes: true };
+        let leaf = Leaf { writes: true, ..Leaf::pure(move_bytes as *const ()) };
         self.editor.add(Node::new(Op::Leaf(leaf), None, &[from[0], from_offset, to[0], to_offset, size]));
     }
 }

@@ -200,7 +200,11 @@ impl Builder<'_> {
         let (index, displacement) = i32::try_from(constant).map_or((Some(offset), 0), |small| (index, small));
         // A boolean in memory may be any byte.
         let element = basic_type(if element == ValueType::Boolean { ValueType::Byte } else { element });
-        let memory = if graph.bits(base).is_some() { Memory::Native } else { Memory::Unknown };
+        let memory = match self.editor.type_of(base).class {
+            _ if graph.bits(base).is_some() => Memory::Native,
+            Some(class) if class.is(ClassFlags::ARRAY) => Memory::AnyElement,
+            _ => Memory::Unknown,
+        };
         let access = Access { scale: index.is_some().into(), ..Access::new(element, memory, displacement) };
         let inputs: Vec<Value> = [base].into_iter().chain(index).chain(operands.iter().copied()).collect();
         self.editor.add(Node::new(op(access), call.result_kind(), &inputs))

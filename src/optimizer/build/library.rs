@@ -18,9 +18,16 @@ impl Builder<'_> {
         let class = info.class_name.strip_prefix(b"java/lang/").unwrap_or(info.class_name);
         let is_constant = |value: Value| self.editor.graph[value].op.is_constant();
         // The callers of `getChar` and `putChar` have checked the bounds.
-        let chars = Access { memory: Memory::Unknown, ..element_access(BasicType::Char) };
+        let chars = Access { memory: Memory::AnyElement, ..element_access(BasicType::Char) };
         Ok(match (class, info.name, arguments) {
             (b"Object", b"clone", &[object]) => self.copy_object(call, object)?,
+            (b"java/util/Arrays", b"copyOf", &[array, length, class]) if info.descriptor.starts_with(b"([L") => {
+                let start = self.editor.graph.int(0);
+                self.copy_references(call, array, [start, length], class)?
+            }
+            (b"java/util/Arrays", b"copyOfRange", &[array, start, end, class]) => {
+                self.copy_references(call, array, [start, end], class)?
+            }
             (b"Class", b"cast", &[mirror, object]) => {
                 let question = self
                     .constant_class(mirror)
@@ -72,7 +79,8 @@ impl Builder<'_> {
         let (padding, declined) = (self.editor.graph.int(0), self.editor.graph.long(LibraryLeaf::DECLINED as i64));
         let slots = |&value: &Value| [value, padding].into_iter().take(self.editor.graph.kind(value).slots());
         let slots: Vec<Value> = call.arguments.iter().flat_map(slots).collect();
-        let function = Leaf { address: leaf.function as usize, writes: leaf.effect == LeafEffect::WritesArrays };
+        let function =
+            Leaf { writes: leaf.effect == LeafEffect::WritesArrays, ..Leaf::pure(leaf.function as *const ()) };
         let bits = self.editor.add(Node::new(Op::Leaf(function), Some(Kind::Long), &slots));
         let result = |builder: &mut Self| {
             Ok(call.result_kind().map_or(Value::NONE, |kind| builder.editor.unary(Unary::Reinterpret, kind, bits)))

@@ -20,7 +20,7 @@ use crate::vm::{Callee, Leaf};
 #[derive(Clone, Copy)]
 pub enum SlowPath {
     Trap(Reason),
-    /// Calls an entry with the class, if any, and the node's inputs, then goes back to the label.
+    /// Calls an entry with the class, if any, and the node's inputs in reverse, then goes back to the label.
     Runtime(RuntimeEntry, Option<u32>, Label),
 }
 
@@ -60,6 +60,16 @@ impl<'a> Emitter<'a> {
                 let shape = (class.0.address().into(), element.size().ilog2().into());
                 self.masm.allocate_array(placed.result(), shape, placed.operand(0), placed.temporary(0), slow);
             }
+            Op::NewReferenceArray => {
+                let (slow, shift) = (slow(RuntimeEntry::NewArray, None), size_of::<u64>().ilog2().into());
+                self.masm.allocate_array(
+                    placed.result(),
+                    (placed.operand(1), shift),
+                    placed.operand(0),
+                    placed.temporary(0),
+                    slow,
+                );
+            }
             Op::MonitorEnter => {
                 let slow = slow(RuntimeEntry::MonitorEnter, None);
                 self.masm.lock(placed.general(0), [placed.temporary(0), placed.temporary(1)], slow);
@@ -98,7 +108,7 @@ impl<'a> Emitter<'a> {
                     .collect();
                 saves.iter().for_each(|&save| self.transfer(save));
                 let class = class.map(|class| (Location::Constant(class.into()), Kind::Long));
-                self.pass(class.into_iter().chain(self.inputs(placed)), ARGUMENTS);
+                self.pass(class.into_iter().chain(self.inputs(placed).into_iter().rev()), ARGUMENTS);
                 self.masm.call_near(self.linkage.stubs.entry(entry));
                 self.returned(placed);
                 if placed.output.is_some() {
@@ -224,7 +234,8 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn leaf(&mut self, leaf: Leaf, placed: &Placed) {
-        self.pass(self.inputs(placed), [C_FIRST_ARGUMENT].into_iter().chain(ARGUMENTS));
+        let thread = leaf.takes_thread.then_some((Location::Register(THREAD.0), Kind::Long));
+        self.pass(thread.into_iter().chain(self.inputs(placed)), [C_FIRST_ARGUMENT].into_iter().chain(ARGUMENTS));
         self.masm.call(leaf.address);
         self.take_result(placed);
     }

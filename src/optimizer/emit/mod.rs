@@ -274,6 +274,9 @@ impl<'a> Emitter<'a> {
                 masm.move_float(float(to), float(from))
             }
             (Location::Register(from @ FIRST_FLOAT..), Location::Register(to)) => masm.float_bits(Reg(to), float(from)),
+            (Location::Constant(bits), Location::Register(to @ FIRST_FLOAT..)) if bits != 0 => {
+                target::load_literal(masm, float(to), bits)
+            }
             (_, Location::Register(to @ FIRST_FLOAT..)) => masm.load_float(Width::W64, float(to), operand(from)),
             (Location::Constant(bits), Location::Register(to)) => masm.load(width(kind).size(), Reg(to), bits),
             (_, Location::Register(to)) => masm.mov(Reg(to), operand(from)),
@@ -339,9 +342,12 @@ impl<'a> Emitter<'a> {
                 let failed = self.defer(placed, SlowPath::Trap(reason));
                 self.branch_if(test.negated_if(true), placed, failed);
             }
-            op @ (Op::New(_) | Op::NewArray(..) | Op::MonitorEnter | Op::MonitorExit | Op::Poll) => {
-                self.with_slow_path(op, placed)
-            }
+            op @ (Op::New(_)
+            | Op::NewArray(..)
+            | Op::NewReferenceArray
+            | Op::MonitorEnter
+            | Op::MonitorExit
+            | Op::Poll) => self.with_slow_path(op, placed),
             Op::Call(callee) => self.call(callee, placed),
             Op::Service(entry) => self.service(entry, placed),
             Op::Leaf(leaf) => self.leaf(leaf, placed),

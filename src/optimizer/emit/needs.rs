@@ -34,7 +34,8 @@ pub fn is_floating(kind: Kind) -> bool {
 
 /// Whether a test is one comparison of integers or references, which a conditional move can use.
 pub fn is_plain(graph: &Graph, test: Test, left: Value) -> bool {
-    matches!(test.check, Check::Equal | Check::Less | Check::Below | Check::Disjoint) && !is_floating(graph.kind(left))
+    matches!(test.check, Check::Equal | Check::Less | Check::Below | Check::Disjoint | Check::InBounds)
+        && !is_floating(graph.kind(left))
 }
 
 fn needs(graph: &Graph, value: Value) -> Needs {
@@ -65,7 +66,7 @@ fn needs(graph: &Graph, value: Value) -> Needs {
         Op::Guard(test, _) | Op::Branch(test) | Op::Select(test) => {
             let is_plain = is_plain(graph, test, node.inputs[0]);
             let is_swapped = is_plain && is_constant(0);
-            relax(usize::from(!is_swapped), is_plain);
+            relax(usize::from(!is_swapped), is_plain && test.check != Check::InBounds);
             needs.temporaries = match test.check {
                 Check::Instance(class, _) => 1 + u8::from(!class.is_primary()),
                 check => u8::from(check == Check::Subtype),
@@ -84,7 +85,7 @@ fn needs(graph: &Graph, value: Value) -> Needs {
         Op::Load(access) if access.barrier != Barrier::None => needs.output = Output::Distinct,
         Op::Store(access) => relax(access.arity(), is_constant(access.arity()) && access.barrier == Barrier::None),
         Op::Atomic(..) => needs.output = Output::Distinct,
-        Op::New(_) | Op::NewArray(..) => {
+        Op::New(_) | Op::NewArray(..) | Op::NewReferenceArray => {
             (0..node.inputs.len()).for_each(|length| relax(length, is_constant(length)));
             (needs.output, needs.temporaries) = (Output::Distinct, 1);
         }

@@ -12,6 +12,10 @@ use crate::ir::{Check, OnNull, Test};
 impl Emitter<'_> {
     /// A plain test as a condition on a register and an operand.
     fn comparison(&self, test: Test, placed: &Placed) -> (Condition, Width, (Reg, Operand)) {
+        if test.check == Check::InBounds {
+            let operands = (placed.general(0), placed.general(1).at(object::LENGTH).into());
+            return (Condition::Below.when(!test.negated), Width::W32, operands);
+        }
         let is_swapped = matches!(placed.inputs[0], Location::Constant(_));
         let condition = match (test.check, is_swapped) {
             (Check::Less, false) => Condition::Less,

@@ -4,7 +4,7 @@ use rjvm_classfile::Kind;
 use rustc_hash::FxHashMap;
 
 use super::Program;
-use crate::code::{ObjectRecord, Place, Role, Scope, SiteRecord, Source, Tables};
+use crate::code::{ObjectRecord, Place, Role, SPAN, Scope, SiteRecord, Source, Tables};
 use crate::ir::{Op, StateId, Value};
 
 pub struct TableWriter<'a> {
@@ -44,6 +44,7 @@ impl<'a> TableWriter<'a> {
         values: impl Iterator<Item = Place>,
     ) {
         let (scope, places) = (state.map(|state| self.scope(state)), self.tables.places.len() as u32);
+        self.tables.earlier_sites.resize(offset / SPAN + 1, self.tables.sites.len() as u32);
         self.tables.places.extend(references.iter().copied().chain(values));
         self.tables.sites.push(SiteRecord {
             offset: offset as u32,

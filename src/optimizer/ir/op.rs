@@ -76,6 +76,8 @@ pub enum Check {
     LessOrEqual,
     /// Less, without signs.
     Below,
+    /// The first input is an index of the second, an array. Only lowering makes it.
+    InBounds,
     /// The two inputs have no bit in common.
     Disjoint,
     Instance(ClassRef, OnNull),
@@ -122,6 +124,8 @@ pub enum Memory {
     /// The static field at an address.
     Static(usize),
     Element(BasicType),
+    /// The elements of some array.
+    AnyElement,
     /// Never changes.
     Immutable,
     /// Outside the heap.
@@ -221,6 +225,8 @@ pub enum Op {
     New(ClassRef),
     /// Takes a length that is not negative.
     NewArray(ClassRef, BasicType),
+    /// Takes a length likewise, and the address of the class of an array of references.
+    NewReferenceArray,
     MonitorEnter,
     MonitorExit,
     Poll,
@@ -283,7 +289,10 @@ impl Op {
     /// Whether the collector may change colors and move objects here.
     pub fn is_safepoint(self) -> bool {
         use Op::*;
-        matches!(self, New(_) | NewArray(..) | MonitorEnter | MonitorExit | Poll | Call(_) | Service(_))
+        matches!(
+            self,
+            New(_) | NewArray(..) | NewReferenceArray | MonitorEnter | MonitorExit | Poll | Call(_) | Service(_)
+        )
     }
 
     /// Whether no register survives.
@@ -312,21 +321,28 @@ impl Op {
             Op::Store(access) if !access.ordered => Some(access.memory),
             Op::Load(access) if !access.ordered => None,
             Op::Fence(Fence::StoreStore) => None,
-            Op::Leaf(leaf) => leaf.writes.then_some(Memory::Unknown),
+            Op::Leaf(leaf) => leaf.writes.then_some(Memory::AnyElement),
+            Op::Vector(_) => Some(Memory::AnyElement),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence(_) | Op::MonitorEnter => Some(Memory::Unknown),
-            Op::Call(_) | Op::Service(_) | Op::Vector(_) => Some(Memory::Unknown),
+            Op::Call(_) | Op::Service(_) => Some(Memory::Unknown),
             _ => None,
         }
     }
 }
 
 impl Memory {
+    /// Whether a load may be reused or moved.
+    pub fn is_tracked(self) -> bool {
+        !matches!(self, Memory::AnyElement | Memory::Native | Memory::Unknown)
+    }
+
     /// Whether a write to `written` may change this memory.
     pub fn is_changed_by(self, written: Memory) -> bool {
         match self {
             Memory::Immutable => false,
             Memory::FinalField(_) => self == written,
-            Memory::Native | Memory::Unknown => true,
+            _ if !self.is_tracked() => true,
+            Memory::Element(_) if written == Memory::AnyElement => true,
             _ => self == written || written == Memory::Unknown,
         }
     }

@@ -108,7 +108,7 @@ impl Hoister<'_> {
                 };
                 let is_checked =
                     || self.checked.iter().any(|&(index, length)| index == node.inputs[1] && is_length(length));
-                let is_fixed = !matches!(access.memory, Memory::Native | Memory::Unknown)
+                let is_fixed = access.memory.is_tracked()
                     && !self.clobbered.iter().any(|&written| access.memory.is_changed_by(written));
                 !access.ordered && is_fixed && is_safe_object() && (access.scale == 0 || is_checked())
             }

@@ -3,7 +3,7 @@
 use rjvm_classfile::{BasicType, Kind};
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Access, Barrier, Binary, Block, Graph, Memory, Node, Op, Shape, Value};
+use crate::ir::{Access, Barrier, Binary, Block, Check, Graph, Memory, Node, Op, Shape, Test, Value};
 use crate::vm::{ObjectRef, Vm};
 
 /// The address of the slot of each object that the code or its states mention.
@@ -12,7 +12,9 @@ pub type Constants = FxHashMap<ObjectRef, usize>;
 /// `None` if there is no memory for the constants.
 pub fn lower(graph: &mut Graph, shape: &Shape, vm: &dyn Vm) -> Option<Constants> {
     let constants = place_constants(graph, shape, vm)?;
+    let uses = graph.use_counts(&shape.order);
     for &block in &shape.order {
+        fold_lengths(graph, block, &uses);
         load_constants(graph, block, &constants);
         drop_barriers(graph, block);
     }
@@ -28,6 +30,26 @@ fn place_constants(graph: &Graph, shape: &Shape, vm: &dyn Vm) -> Option<Constant
     objects.dedup();
     let first = vm.place_constants(&objects)?;
     Some(objects.into_iter().zip((first..).step_by(8)).collect())
+}
+
+/// Has a range check read the length itself, if nothing else needs it.
+fn fold_lengths(graph: &mut Graph, block: Block, uses: &[u32]) {
+    let mut nodes = std::mem::take(&mut graph[block].nodes);
+    nodes.dedup_by(|&mut check, previous| {
+        let (Op::Guard(test, reason), length) = (graph[check].op, *previous) else { return false };
+        let is_own_length = graph[length].op == Op::ArrayLength && uses[length.index()] == 1;
+        let folds = is_own_length
+            && test.check == Check::Below
+            && graph[check].inputs[1] == length
+            && graph.bits(graph[check].inputs[0]).is_none();
+        if folds {
+            (graph[check].op, graph[check].inputs[1]) =
+                (Op::Guard(Test { check: Check::InBounds, ..test }, reason), graph[length].inputs[0]);
+            *previous = check;
+        }
+        folds
+    });
+    graph[block].nodes = nodes;
 }
 
 /// The collector never patches code, so each block reads the objects that it uses from their slots.

@@ -21,7 +21,7 @@ pub struct Remembered {
 impl Remembered {
     fn new(access: Access, inputs: &[Value], value: Value) -> Option<Remembered> {
         let index = if access.scale == 0 { Value::NONE } else { inputs[1] };
-        let is_tracked = !access.ordered && !matches!(access.memory, Memory::Native | Memory::Unknown);
+        let is_tracked = !access.ordered && access.memory.is_tracked();
         is_tracked.then_some(Remembered {
             base: inputs[0],
             index,
@@ -84,7 +84,7 @@ impl Editor<'_> {
             let graph = &self.graph;
             let is_fresh = |object: Value| matches!(graph[object].op, Op::New(_) | Op::NewArray(..));
             let is_elsewhere = |entry: &Remembered| match op {
-                Op::Store(access) if written != Memory::Unknown => {
+                Op::Store(access) if written.is_tracked() => {
                     let index = (access.scale != 0).then(|| graph.bits(inputs[1])).flatten();
                     let other_index = (entry.index != Value::NONE).then(|| graph.bits(entry.index)).flatten();
                     entry.base != inputs[0] && is_fresh(entry.base) && is_fresh(inputs[0])

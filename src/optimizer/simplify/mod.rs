@@ -132,7 +132,7 @@ impl<'a> Editor<'a> {
 
     fn fold_length(&mut self, array: Value) -> Option<Value> {
         match self.graph[array].op {
-            Op::NewArray(..) => Some(self.graph[array].inputs[0]),
+            Op::NewArray(..) | Op::NewReferenceArray => Some(self.graph[array].inputs[0]),
             Op::Object(object, _) => self.vm.array_length(object).map(|length| self.graph.int(length)),
             _ => None,
         }

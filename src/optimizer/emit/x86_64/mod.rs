@@ -90,3 +90,10 @@ pub fn float_abs(masm: &mut MacroAssembler, width: Width, value: FloatReg) {
     masm.load_float(width, FLOAT_SCRATCH, i64::MAX >> (64 - width.bits()));
     emit!(masm; andps Rx(value), Rx(FLOAT_SCRATCH));
 }
+
+/// Loads raw bits from a word that is emitted with the cold paths.
+pub fn load_literal(masm: &mut MacroAssembler, to: FloatReg, bits: i64) {
+    let literal = masm.cold(move |masm| masm.raw().ops.extend(bits.to_le_bytes()));
+    emit!(masm; movsd Rx(to), [rip + 0]);
+    masm.refer_to(literal);
+}

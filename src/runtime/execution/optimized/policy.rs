@@ -47,6 +47,8 @@ struct Record {
     failures: SmallVec<[(u16, Reason); 4]>,
     spare_slots: Vec<ConstantSlot>,
     is_queued: bool,
+    /// How often a counter has run out while the method was queued.
+    reminders: u32,
     /// By whether it is for a loop: the compiler has refused for good.
     is_refused: [bool; 2],
     discards: u32,
@@ -79,6 +81,10 @@ impl History {
 
     pub(super) fn code_size(&self) -> usize {
         self.peek(|record| record.version(None).map_or(0, |code| code.size))
+    }
+
+    pub(super) fn reminders(&self) -> u32 {
+        self.peek(|record| record.reminders)
     }
 
     pub(super) fn may_guess(&self) -> bool {
@@ -198,6 +204,7 @@ pub fn tier_up(t: &mut Thread, frame: Frame) {
             true => record.choose_for_loop(bci, calls_left < flags.optimizer_call_threshold - 2),
             false => record.may_compile(None).then_some(None),
         };
+        record.reminders = if record.is_queued { record.reminders.saturating_add(1) } else { 0 };
         record.is_queued |= wanted.is_some();
         wanted
     });

@@ -1,4 +1,4 @@
-//! The thread that optimizes methods, in the order in which they became hot.
+//! The thread that optimizes methods, the hottest first.
 //!
 //! It is attached to the heap but has no Java object, and runs no Java code. It counts as blocked except for the
 //! moments in which it reads the heap, so no pause waits for a compilation.
@@ -68,14 +68,28 @@ fn serve(jobs: &Receiver<Job>) {
         return;
     };
     let linkage = Linkage { stubs: stubs().clone(), trap: trap.keep_forever() };
+    // A thread that queues a job then keeps its core. Where the policy is refused, the usual one serves.
+    // SAFETY: the call only reads the parameters.
+    unsafe { libc::sched_setscheduler(0, libc::SCHED_BATCH, &libc::sched_param { sched_priority: 0 }) };
     let t = Thread::enter_first();
-    while let Ok(job) = t.blocked(|| jobs.recv()) {
+    let mut waiting = Vec::new();
+    while let Some(job) = t.blocked(|| next_job(jobs, &mut waiting)) {
         let outcome = t.scoped(|t| compile(t, &job, &linkage));
         if let Err(refusal) = outcome {
             log!(Debug, [Jit, Compilation], "not optimizing {}: {refusal}", job.method);
         }
         history(&job).finish(t, &job, outcome);
     }
+}
+
+/// Waits for a job, and takes the one whose method has asked most often or, among equals, first.
+fn next_job(jobs: &Receiver<Job>, waiting: &mut Vec<Job>) -> Option<Job> {
+    if waiting.is_empty() {
+        waiting.push(jobs.recv().ok()?);
+    }
+    waiting.extend(jobs.try_iter());
+    let hottest = (0..waiting.len()).rev().max_by_key(|&position| history(&waiting[position]).reminders())?;
+    Some(waiting.remove(hottest))
 }
 
 fn history(job: &Job) -> &super::History {
