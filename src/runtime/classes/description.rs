@@ -25,6 +25,12 @@ impl Class {
         format!("{self} is in {}", self.place())
     }
 
+    /// The place, and the parent of a loader that is not built in.
+    pub fn describe_lineage(&self) -> String {
+        let parent = self.loader().parent_name().map(|parent| format!(", parent loader {parent}"));
+        self.describe_place() + &parent.unwrap_or_default()
+    }
+
     /// The places of two classes, said once if they are the same.
     pub fn describe_places(&self, other: &Class) -> String {
         match self.module() == other.module() {

@@ -184,8 +184,8 @@ fn field_link(caller: &Method, site: &Site, field: &Field) -> Result<Link, Refus
 pub fn check_call(kind: InvokeKind, resolved: &Method) -> Result<(), Refusal> {
     let expected = match (kind, resolved.is_static()) {
         (InvokeKind::Static, false) => "Expected static",
-        (InvokeKind::Virtual, true) => "Expecting non-static",
-        (InvokeKind::Special | InvokeKind::Interface, true) => "Expected instance not static",
+        (InvokeKind::Virtual | InvokeKind::Special, true) => "Expecting non-static",
+        (InvokeKind::Interface, true) => "Expected instance not static",
         _ => return Ok(()),
     };
     refuse!(IncompatibleClassChangeError, "{expected} method '{resolved}'")

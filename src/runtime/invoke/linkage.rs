@@ -2,6 +2,7 @@
 //!
 //! What a site links to is kept by the site's class, and lives as long as it does.
 
+use rjvm_classfile::descriptor::{external_parameters, external_type, return_type};
 use rjvm_classfile::{BasicType, Constant, DynamicRef, MemberRef, ReferenceKind, mutf8};
 
 use super::member_name::{self, Member, Reference};
@@ -45,7 +46,7 @@ pub struct LinkedCall {
 pub fn resolve_constant(t: &mut Thread, class: &'static Class, index: u16) -> JavaResult<ConstantSlot> {
     class.resolve_slot(t, index, |t| match constant(class, index) {
         Constant::MethodType(descriptor) => type_object(t, class, descriptor).map(Some),
-        Constant::MethodHandle { kind, member_index } => method_handle(t, class, kind, member_index),
+        Constant::MethodHandle { kind, member_index } => method_handle(t, class, index, kind, member_index),
         Constant::Dynamic(dynamic) => {
             bootstrap(t, class, dynamic, |t, arguments| LINK_DYNAMIC_CONSTANT.call(t, arguments).map(Value::object))
         }
@@ -112,15 +113,17 @@ fn link(t: &mut Thread, class: &'static Class, upcall: &KnownMethod, arguments: 
 fn method_handle(
     t: &mut Thread,
     caller: &'static Class,
-    kind: ReferenceKind,
     index: u16,
+    kind: ReferenceKind,
+    member_index: u16,
 ) -> JavaResult<Option<Handle>> {
-    let MemberRef { class_index, name, descriptor, is_interface, .. } = member_ref(caller, index);
+    let MemberRef { class_index, name, descriptor, is_interface, .. } = member_ref(caller, member_index);
     let class = caller.resolve_class(t, class_index)?;
     if descriptor.starts_with(b"(") && is_interface != class.is_interface() {
         let tag = |is_interface| if is_interface { "CONSTANT_InterfaceMethodRef" } else { "CONSTANT_MethodRef" };
         let (is, should_be, class) = (tag(is_interface), tag(!is_interface), mutf8::to_string(class.name()));
-        let method = format!("{}{}", mutf8::to_string(name), mutf8::to_string(descriptor));
+        let (result, parameters) = (external_type(return_type(descriptor)), external_parameters(descriptor));
+        let method = format!("{result} {}({parameters})", mutf8::to_string(name));
         throw!(
             t,
             IncompatibleClassChangeError,

@@ -1,6 +1,6 @@
 //! Access control (JVMS 5.4.4): modules, packages, nests and sealed types.
 
-use rjvm_classfile::{AccessFlags, descriptor};
+use rjvm_classfile::{AccessFlags, descriptor, mutf8};
 
 use crate::{Class, Exception, JavaResult, Thread, throw};
 
@@ -49,13 +49,8 @@ pub fn check_class_access(t: &mut Thread, caller: &Class, class: &Class) -> Java
 pub fn check_supertypes(t: &mut Thread, class: &Class) -> JavaResult<()> {
     for supertype in class.super_class().iter().chain(class.interfaces()) {
         let kind = if supertype.is_interface() { "interface" } else { "class" };
-        if !permits(supertype, class) {
-            let verb = match (class.is_interface(), supertype.is_interface()) {
-                (true, _) => "extend",
-                (false, true) => "implement",
-                (false, false) => "inherit from",
-            };
-            throw!(t, IncompatibleClassChangeError, "class {class} cannot {verb} sealed {kind} {supertype}");
+        if let Some(check) = failed_sealing_check(supertype, class) {
+            throw!(t, IncompatibleClassChangeError, "Failed {check}");
         }
         let Some(denial) = deny_class(class, supertype) else { continue };
         if let Some(reason) = explain_modules(t, class, supertype, denial) {
@@ -73,13 +68,27 @@ pub fn check_supertypes(t: &mut Thread, class: &Class) -> JavaResult<()> {
     Ok(())
 }
 
-fn permits(supertype: &Class, class: &Class) -> bool {
-    let Some(file) = supertype.file() else { return true };
-    file.permitted_subclasses().is_none_or(|mut permitted| {
-        supertype.module() == class.module()
-            && (class.is_public() || class.same_package(supertype))
-            && permitted.any(|index| file.class_name(index) == Some(class.name()))
-    })
+/// Why `supertype`, if it is sealed, does not permit `class`.
+fn failed_sealing_check(supertype: &Class, class: &Class) -> Option<String> {
+    let file = supertype.file()?;
+    let mut permitted = file.permitted_subclasses()?;
+    let apart = |place: fn(&Class) -> String| {
+        format!("subclass {class} is in {}, and sealed class {supertype} is in {}", place(class), place(supertype))
+    };
+    if supertype.module() != class.module() {
+        let module = |it: &Class| {
+            format!("module '{}' with loader {}", it.module().name().unwrap_or("unnamed module"), it.loader())
+        };
+        Some(format!("same module check: {}", apart(module)))
+    } else if !class.is_public() && !class.same_package(supertype) {
+        let package =
+            |it: &Class| format!("package '{}' with classloader {}", mutf8::to_string(it.package()), it.loader());
+        Some(format!("same package check: non-public {}", apart(package)))
+    } else if !permitted.any(|index| file.class_name(index) == Some(class.name())) {
+        Some(format!("listed permitted subclass check: class {class} is not a permitted subclass of {supertype}"))
+    } else {
+        None
+    }
 }
 
 /// Whether `caller` may use a member of `holder` that it names through the class `named`.

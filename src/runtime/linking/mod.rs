@@ -7,6 +7,7 @@ mod remembered;
 mod resolution;
 mod selection;
 mod verification;
+mod violations;
 
 pub use access::check_class_access;
 pub(crate) use access::check_supertypes;

@@ -2,10 +2,10 @@
 //!
 //! Both steps give the same outcome each time, so racing threads simply each take them.
 
-use super::resolution::throw_violation;
 use super::verification::verify;
+use super::violations::constrain_selection;
 use crate::classes::State;
-use crate::{Class, JavaResult, Method, Thread, vm};
+use crate::{Class, JavaResult, Method, Thread};
 
 impl Class {
     #[inline]
@@ -29,11 +29,11 @@ impl Class {
     fn constrain_overriders(&self, t: &mut Thread) -> JavaResult<()> {
         let inherited = self.super_class().map_or(&[][..], Class::vtable);
         for (&overridden, &method) in inherited.iter().zip(self.vtable()).filter(|(old, new)| old != new) {
-            constrain(t, method, overridden)?;
+            constrain_selection(t, self, method, overridden)?;
         }
         for interface in self.all_interfaces().filter(|interface| !self.ancestry_shares_loader(interface)) {
             for declared in interface.methods().iter().filter(|it| it.is_virtual() && names_foreign_class(it)) {
-                self.try_select(declared).map_or(Ok(()), |method| constrain(t, method, declared))?;
+                self.try_select(declared).map_or(Ok(()), |method| constrain_selection(t, self, method, declared))?;
             }
         }
         Ok(())
@@ -50,10 +50,4 @@ impl Class {
 fn names_foreign_class(method: &Method) -> bool {
     let types = method.descriptor().split_inclusive(|&byte| byte == b';').filter(|part| part.ends_with(b";"));
     types.filter_map(|part| part.splitn(2, |&byte| byte == b'L').nth(1)).any(|name| !name.starts_with(b"java/"))
-}
-
-fn constrain(t: &mut Thread, method: &Method, overridden: &Method) -> JavaResult<()> {
-    let (class, holder) = (method.class(), overridden.class());
-    let imposed = vm().constraints.impose(method.descriptor(), class.loader(), holder.loader());
-    imposed.map_err(|name| throw_violation(t, &format!("overriding method '{method}'"), class, holder, name))
 }

@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rjvm_classfile::{AccessFlags, ClassFile, MemberRef, Tag, descriptor, mutf8};
 
 use super::access::can_access_member;
+use super::violations::{constrain_call, constrain_field_use};
 use super::{RememberedError, check_class_access};
-use crate::{Class, ConstantSlot, Exception, Field, Handle, JavaResult, Method, Thread, throw, vm};
+use crate::{Class, ConstantSlot, Exception, Field, Handle, JavaResult, Method, Thread, throw};
 
 impl Class {
     fn pool(&self) -> &ClassFile {
@@ -135,7 +136,14 @@ impl Class {
     /// The class that the entry names, and the method.
     pub fn resolve_method(&self, t: &mut Thread, index: u16) -> JavaResult<(&'static Class, &'static Method)> {
         let (class, MemberRef { name, descriptor, is_interface, .. }) = self.member(t, index, false)?;
-        let resolve = |t: &mut Thread| resolve_method(t, Some(self), class, name, descriptor, is_interface);
+        let resolve = |t: &mut Thread| {
+            let bound = || class.lookup_method(name, descriptor).filter(|method| !method.is_virtual());
+            if let Some(method) = (class.is_interface() != is_interface).then(bound).flatten() {
+                let tag = if is_interface { "Methodref" } else { "InterfaceMethodref" };
+                throw!(t, IncompatibleClassChangeError, "Method '{method}' must be {tag} constant");
+            }
+            resolve_method(t, Some(self), class, name, descriptor, is_interface)
+        };
         Ok((class, self.resolve_to(t, index, resolve)?))
     }
 
@@ -190,11 +198,7 @@ pub fn resolve_field(
         let (visibility, places) = (visibility(field.flags()), caller.describe_places(holder));
         throw!(t, IllegalAccessError, "class {caller} tried to access {visibility}field {field} ({places})");
     }
-    if let Err(clash) = vm().constraints.impose(descriptor, caller.loader(), holder.loader()) {
-        let what = format!("field \"{}\" of type {}", mutf8::to_string(name), descriptor::external_name(clash));
-        return Err(throw_violation(t, &what, caller, holder, clash));
-    }
-    Ok(field)
+    constrain_field_use(t, caller, field).map(|()| field)
 }
 
 /// Finds a method. With a `caller`, checks its access and imposes loader constraints.
@@ -211,10 +215,13 @@ pub fn resolve_method(
         (false, true) => throw!(t, IncompatibleClassChangeError, "Found class {class}, but interface was expected"),
         _ => {}
     }
-    let found = class.lookup_method(name, descriptor);
-    let Some(method) = found.filter(|method| !method.is_constructor() || method.class() == class) else {
+    let Some(method) = class.lookup_method(name, descriptor) else {
         throw!(t, NoSuchMethodError, "'{}'", descriptor::external_method(class.name(), name, descriptor))
     };
+    if method.is_constructor() && method.class() != class {
+        let parameters = descriptor::external_parameters(descriptor);
+        throw!(t, NoSuchMethodError, "{class}: method 'void <init>({parameters})' not found");
+    }
     let Some(caller) = caller else { return Ok(method) };
     let holder = method.class();
     let is_array_clone = class.is_array() && name == b"clone";
@@ -227,20 +234,5 @@ pub fn resolve_method(
             "class {caller} tried to access {adjective}{visibility}method '{method}' ({places})"
         );
     }
-    if let Err(clash) = vm().constraints.impose(method.descriptor(), caller.loader(), holder.loader()) {
-        return Err(throw_violation(t, &format!("method '{method}'"), caller, holder, clash));
-    }
-    Ok(method)
-}
-
-pub(super) fn throw_violation(t: &mut Thread, what: &str, user: &Class, holder: &Class, name: &[u8]) -> crate::Thrown {
-    let message = format!(
-        "loader constraint violation: when resolving {what} the class loader {} of the current class, {user}, and the \
-         class loader {} for the defining class, {holder}, have different Class objects for the type {} ({})",
-        user.loader(),
-        holder.loader(),
-        descriptor::external_name(name),
-        user.describe_places(holder)
-    );
-    t.throw(Exception::LinkageError, message)
+    constrain_call(t, caller, method).map(|()| method)
 }

@@ -86,7 +86,7 @@ impl Class {
             throw!(
                 t,
                 IncompatibleClassChangeError,
-                "Interface method reference: '{resolved}', is in an indirect superinterface of {caller}"
+                "Interface method reference: '{resolved}', is not in a direct superinterface of {caller}"
             );
         }
         let is_super_call = !named.is_interface() && named != caller && caller.is_subtype_of(named);

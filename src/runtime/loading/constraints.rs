@@ -111,7 +111,7 @@ impl Conflict {
             Conflict::Duplicate(earlier) => {
                 format!(
                     "loader {loader} attempted duplicate {kind} definition for {class}. ({})",
-                    earlier.describe_place()
+                    earlier.describe_lineage()
                 )
             }
             Conflict::Constraint(agreed) => format!(
@@ -119,7 +119,7 @@ impl Conflict {
                  same name was previously loaded by {}. ({})",
                 agreed.kind_name(),
                 agreed.loader(),
-                agreed.describe_place()
+                agreed.describe_lineage()
             ),
         };
         t.throw(Exception::LinkageError, message)

@@ -11,12 +11,14 @@ use parking_lot::{Mutex, RwLock};
 use rjvm_classfile::{BasicType, descriptor, mutf8};
 
 use crate::{
-    Class, Exception, Global, Handle, JavaResult, KnownField, KnownMethod, Module, Ref, Thread, Weak, known, throw, vm,
+    Class, Exception, Global, Handle, JavaResult, KnownField, KnownMethod, Module, Obj, Ref, Thread, Weak, known,
+    throw, vm,
 };
 
 const HOLDER: &str = "java/lang/ClassLoader";
 static VM_LOADER: KnownField<i64> = KnownField::new(HOLDER, "vmloader");
 static KEPT: KnownField<Ref> = KnownField::new(HOLDER, "vmkept");
+static PARENT: KnownField<Ref> = KnownField::new(HOLDER, "parent");
 static NAME_AND_ID: KnownField<Ref> = KnownField::new(HOLDER, "nameAndId");
 static PARALLEL_LOCKS: KnownField<Ref> = KnownField::new(HOLDER, "parallelLockMap");
 static LOAD_CLASS: KnownMethod = KnownMethod::new(HOLDER, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
@@ -35,6 +37,7 @@ pub struct Loader {
     this: sync::Weak<Loader>,
     object: Option<Weak>,
     name: String,
+    parent_name: Option<String>,
     /// The classes that this loader has defined or has been asked for by the VM, by their own names.
     pub(super) dictionary: RwLock<HashMap<&'static [u8], &'static Class>>,
     /// The packages of its named modules.
@@ -72,12 +75,13 @@ impl fmt::Display for Loader {
 }
 
 impl Loader {
-    fn new(role: Role, object: Option<Weak>, name: String) -> Arc<Loader> {
+    fn new(role: Role, object: Option<Weak>, name: String, parent_name: Option<String>) -> Arc<Loader> {
         Arc::new_cyclic(|this| Loader {
             role,
             this: this.clone(),
             object,
             name,
+            parent_name,
             dictionary: RwLock::default(),
             packages: RwLock::default(),
             unnamed_module: Module::unnamed(this.clone()),
@@ -86,7 +90,7 @@ impl Loader {
     }
 
     pub(crate) fn new_boot() -> &'static Loader {
-        Box::leak(Box::new(Loader::new(Role::Boot, None, "'bootstrap'".to_owned())))
+        Box::leak(Box::new(Loader::new(Role::Boot, None, name_of(None), None)))
     }
 
     /// The loader of a `ClassLoader` object. Null stands for the boot loader.
@@ -100,15 +104,19 @@ impl Loader {
                     class if class.is_boot("jdk/internal/loader/ClassLoaders$AppClassLoader") => Role::Application,
                     _ => Role::User,
                 };
-                let name =
-                    object.get_ref(&NAME_AND_ID).map_or_else(|| object.class().to_string(), |it| it.string_lossy());
-                let loader = Loader::new(role, Some(Weak::new(object)), name);
+                let parent_name = (role == Role::User).then(|| name_of(object.get_ref(&PARENT)));
+                let loader = Loader::new(role, Some(Weak::new(object)), name_of(Some(object)), parent_name);
                 object.set(&VM_LOADER, Arc::as_ptr(&loader).expose_provenance() as i64);
                 all.push(loader);
             }
         }
         // SAFETY: the list of loaders owns this one until its object dies.
         unsafe { &*std::ptr::with_exposed_provenance(object.get(&VM_LOADER) as usize) }
+    }
+
+    /// For messages. Built-in loaders go without.
+    pub(crate) fn parent_name(&self) -> Option<&str> {
+        self.parent_name.as_deref()
     }
 
     pub(crate) fn shared(&self) -> Arc<Loader> {
@@ -237,6 +245,11 @@ impl Loader {
             }
         })
     }
+}
+
+fn name_of(loader: Option<Obj>) -> String {
+    let Some(loader) = loader else { return "'bootstrap'".to_owned() };
+    loader.get_ref(&NAME_AND_ID).map_or_else(|| loader.class().to_string(), |name| name.string_lossy())
 }
 
 fn primitive(letter: u8) -> Option<BasicType> {

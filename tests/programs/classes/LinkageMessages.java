@@ -89,7 +89,7 @@ public class LinkageMessages {
         show("instance field as static", () -> LOOKUP.findStaticSetter(Partial.class, "fixed", int.class));
         show("final field", () -> LOOKUP.findSetter(Whole.class, "fixed", int.class));
         show("private elsewhere", () -> LOOKUP.findVirtual(String.class, "isLatin1", methodType(boolean.class)));
-        show("public lookup", () -> MethodHandles.publicLookup().findStatic(Partial.class, "hidden", none));
+        Show.value("public lookup", () -> MethodHandles.publicLookup().findStatic(Partial.class, "hidden", none));
         Show.value("invokeBasic", () -> LOOKUP.findVirtual(MethodHandle.class, "invokeBasic", none));
         Show.value("linkToStatic", () -> LOOKUP.findStatic(MethodHandle.class, "linkToStatic", none));
         show("invokeExact", () -> LOOKUP.findVirtual(MethodHandle.class, "invokeExact", text).invoke(MethodHandles.constant(String.class, "x")));
@@ -101,7 +101,7 @@ public class LinkageMessages {
         Show.Loader loader = new Show.Loader().add("Test", builder -> builder.withMethodBody("run",
                 MethodTypeDesc.of(CD_Object), ACC_PUBLIC | ACC_STATIC, body.andThen(CodeBuilder::areturn)));
         show(label, () -> loader.bind("Test", "run").get());
-        show(label + " again", () -> loader.bind("Test", "run").get());
+        Show.value(label + " again", () -> loader.bind("Test", "run").get());
     }
 
     static void handle(String label, DirectMethodHandleDesc.Kind kind, ClassDesc owner, String name, String descriptor) {
@@ -170,6 +170,8 @@ public class LinkageMessages {
         define("own superclass", "Test", builder -> builder.withSuperclass(ClassDesc.of("Test")));
         define("absent superclass", "Test", builder -> builder.withSuperclass(ClassDesc.of("Absent")));
         define("sealed interface", "Test", builder -> builder.withInterfaceSymbols(CD_ConstantDesc));
+        show("not permitted", () -> new Show.Loader().add("Test", builder -> builder.withSuperclass(ClassDesc.of("Sealed")))
+                .add("Sealed", builder -> builder.with(PermittedSubclassesAttribute.ofSymbols(PARTIAL))).loadClass("Test"));
         define("private superclass", "Test", builder -> builder.withSuperclass(ClassDesc.of("java.io.FileSystem")));
         define("final method", "Test", builder -> builder.withMethodBody("notify", MTD_void, ACC_PUBLIC, CodeBuilder::return_));
         define("prohibited package", "java.lang.Test", _ -> {});
@@ -202,6 +204,12 @@ public class LinkageMessages {
         @Override public Token get() { return null; }
     }
 
+    public interface Source { Token get(); }
+
+    public static class Implementor implements Source {
+        @Override public Token get() { return null; }
+    }
+
     public static class User {
         public static Object field() { return Show.all(new Token(), Holder.token); }
 
@@ -215,9 +223,11 @@ public class LinkageMessages {
         for (String method : List.of("field", "method", "later")) {
             show("constraint on " + method, () -> new Show.Loader().copy(User.class, Token.class).bind(User.class.getName(), method).get());
         }
-        show("constraint on overriding", () -> {
-            Show.Loader loader = new Show.Loader().copy(Overrider.class, Token.class);
-            return Show.all(loader.loadClass(Token.class.getName()), loader.make(Overrider.class.getName()));
-        });
+        for (Class<?> type : List.of(Overrider.class, Implementor.class)) {
+            show("constraint on " + type.getSimpleName(), () -> {
+                Show.Loader loader = new Show.Loader().copy(type, Token.class);
+                return Show.all(loader.loadClass(Token.class.getName()), loader.make(type.getName()));
+            });
+        }
     }
 }
