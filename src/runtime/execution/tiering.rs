@@ -30,6 +30,7 @@ pub struct Tiering {
     loop_threshold: i32,
     /// How far the counters of baseline code are wound.
     optimizer_thresholds: (i32, i32),
+    profiles: bool,
     optimizes: bool,
     print: bool,
     /// Every method that runs from bytecode, and so records classes in its profile.
@@ -46,6 +47,7 @@ impl Tiering {
             call_threshold: flags.baseline_call_threshold,
             loop_threshold: flags.baseline_loop_threshold,
             optimizer_thresholds: (flags.optimizer_call_threshold, flags.optimizer_loop_threshold),
+            profiles: flags.tiered_stop_at_level > 1,
             optimizes: flags.tiered_stop_at_level == 4,
             print: flags.print_compilation,
             profiled: Mutex::default(),
@@ -77,7 +79,7 @@ impl Tiering {
         prepared.baseline.get_or_init(|| {
             let started = Instant::now();
             let compiled =
-                compile_baseline(&method.header, stubs(), &View, Instrumentation { profile: self.optimizes })?;
+                compile_baseline(&method.header, stubs(), &View, Instrumentation { profile: self.profiles })?;
             let installed = vm().execution.code.install(&compiled.code, CodeKind::Baseline(compiled.table));
             self.report(method, BASELINE_LEVEL, None, installed.as_ref(), started.elapsed());
             wind(&prepared.data, self.optimizer_thresholds.0, self.optimizer_thresholds.1);
