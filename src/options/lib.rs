@@ -34,8 +34,8 @@ use machine::Machine;
 pub use machine::is_containerized;
 use vm_options::VmOptions;
 
-/// `java.vm.name`. Start scripts read its second word, and libraries look for the last.
-pub const VM_NAME: &str = "rjvm 64-Bit Server VM for OpenJDK";
+/// `java.vm.name`. Start scripts read its second word, and libraries look for the name of HotSpot that it ends in.
+pub const VM_NAME: &str = "rjvm 64-Bit compatible with OpenJDK 64-Bit Server VM";
 
 /// What a command line asks for.
 pub enum Command {
