@@ -123,7 +123,7 @@ impl MethodData {
         let mut steps = vec![0; bytecode.len()].into_boxed_slice();
         let mut site_bcis = SmallVec::<[u16; 128]>::new();
         let (mut counters, mut has_monitors, mut bci) = (0, false, 0);
-        // Start-up runs this for every method, so the many instructions with no operand or with a site skip the decoder.
+        // Start-up runs this for every method, so instructions with no operand or with a site skip the decoder.
         while bci < bytecode.len() {
             let is_wide = bytecode[bci] == Opcode::Wide as u8;
             let opcode = Opcode::ALL[usize::from(bytecode[bci + usize::from(is_wide)])];

@@ -14,8 +14,8 @@ use crate::masm::Condition::{Above, Disjoint, Equal, NotEqual, Overlapping};
 use crate::masm::Size::{U8, U16, U32, Word};
 use crate::masm::Width::{W32, W64};
 use crate::masm::{
-    ARGUMENTS, Address, C_FIRST_ARGUMENT, C_PRESERVED, CALL_TEMPS, FRAME, Fence, IntOp, METHOD, MacroAssembler, RESULT,
-    SCRATCH, STACK, Supertype, THREAD, UnaryOp,
+    ARGUMENTS, C_FIRST_ARGUMENT, C_PRESERVED, CALL_TEMPS, FRAME, Fence, IntOp, METHOD, MacroAssembler, RESULT, SCRATCH,
+    STACK, Supertype, THREAD, UnaryOp, overflow_slot,
 };
 use crate::{context_field, field, interpreter};
 
@@ -64,10 +64,6 @@ struct Generator<'e> {
     masm: MacroAssembler,
     starts: Vec<(&'static str, usize)>,
     entries: &'e RuntimeEntries,
-}
-
-fn overflow_slot(index: usize) -> Address {
-    context_field!(overflow_arguments).plus(8 * index as i32)
 }
 
 fn load_arguments_from_buffer(masm: &mut MacroAssembler) {

@@ -38,7 +38,10 @@ macro_rules! runtime_entries {
         /// The runtime's implementation of each entry.
         #[derive(Clone, Copy)]
         pub struct RuntimeEntries {
-            $($(#[$doc])* pub $name: unsafe extern "C" fn(thread: ThreadPointer $(, $argument: $type)*) $(-> $result)?,)*
+            $(
+                $(#[$doc])*
+                pub $name: unsafe extern "C" fn(thread: ThreadPointer $(, $argument: $type)*) $(-> $result)?,
+            )*
             $($rest)*
         }
 

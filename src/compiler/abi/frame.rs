@@ -19,8 +19,8 @@
 //!
 //! Unwinding: the `unwind` entry picks a frame and sets the thread's [`Resume`](super::Resume).
 //! - To catch, clear the pending exception and write it to operand stack slot 0. Resume at the handler's
-//!   [`SideTable::entry_at`](super::SideTable::entry_at), or use [`set_interpreter_position`] with a depth of 1 and resume
-//!   at `Stubs::interpreter_resume`. In both, the stack pointer is the frame pointer less `MethodData::frame_size`.
+//!   `SideTable::entry_at`, or use [`set_interpreter_position`] with a depth of 1 and resume at
+//!   `Stubs::interpreter_resume`. In both, the stack pointer is the frame pointer less `MethodData::frame_size`.
 //! - At an upcall frame, leave the exception pending and resume at the frame's own `pc`. Any aligned stack pointer
 //!   below its saved registers will do, such as the end of the `Record` that points at it.
 //! - A frame that is left, if its method `uses_locks`, must release the locks above its [`LOCK_DEPTH`].

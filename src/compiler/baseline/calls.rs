@@ -10,12 +10,12 @@ use super::inline::Inlining;
 use super::tier::address_of;
 use super::{Baseline, Compiler};
 use crate::abi::{ClassHeader, Dispatch, Fault, Link, MethodHeader, REGISTER_ARGUMENTS, Stub, VTABLE_OFFSET};
+use crate::field;
 use crate::intrinsics::{Intrinsic, Registers};
 use crate::masm::Condition::NotEqual;
 use crate::masm::Size::{U32, Word};
-use crate::masm::{ARGUMENTS, CALL_TEMPS, METHOD, MacroAssembler, RESULT, SCRATCH, Supertype};
+use crate::masm::{ARGUMENTS, CALL_TEMPS, METHOD, MacroAssembler, RESULT, SCRATCH, Supertype, overflow_slot};
 use crate::templates::{Linkage, Place, Tier, call_site};
-use crate::{context_field, field};
 
 impl<'a> Compiler<'a> {
     /// The stack slot of the current call's first argument.
@@ -94,9 +94,7 @@ impl<'a> Compiler<'a> {
             match (self.state.stack.operand(index), ARGUMENTS.get(slot)) {
                 (None, _) => {}
                 (Some(value), Some(&register)) => moves.push((register, value)),
-                (Some(value), None) => {
-                    self.masm.store(Word, context_field!(overflow_arguments).plus(8 * slot as i32), value)
-                }
+                (Some(value), None) => self.masm.store(Word, overflow_slot(slot), value),
             }
         }
         self.masm.move_all(moves);
@@ -121,7 +119,7 @@ impl<'a> Compiler<'a> {
         self.masm.load_reference(value, slot.at(0));
         match ARGUMENTS.get(position) {
             Some(&register) => self.masm.mov(register, value),
-            None => self.masm.store(Word, context_field!(overflow_arguments).plus(8 * position as i32), value),
+            None => self.masm.store(Word, overflow_slot(position), value),
         }
         self.masm.mov(METHOD, callee.address());
         self.complete_call(MacroAssembler::call_method);

@@ -2,7 +2,7 @@
 //!
 //! Blocks are compiled as they are found to be reachable, lowest bci first, and exception handlers last. Sites that are
 //! linked are embedded; the others are read at run time, exactly as the interpreter does.
-//! Invariant: at the start of a block the whole operand stack is in the frame, so an interpreter frame can continue there.
+//! Invariant: at the start of a block the whole operand stack is in the frame, as in the interpreter.
 
 mod calls;
 mod inline;

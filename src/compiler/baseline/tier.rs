@@ -7,11 +7,10 @@ use rjvm_classfile::{Bci, Instruction};
 
 use super::{Baseline, Compiler};
 use crate::abi::frame::{self, Position};
-use crate::abi::{CallPoint, Link, REGISTER_ARGUMENTS, Site, ValueType};
-use crate::context_field;
+use crate::abi::{CallPoint, Link, Site, ValueType};
 use crate::masm::Condition::{self, AboveOrEqual, Equal, GreaterOrEqual};
 use crate::masm::Size::{U32, Word};
-use crate::masm::{ARGUMENTS, FRAME, IntOp, Label, MacroAssembler, Operand, Reg, STACK, Width};
+use crate::masm::{FRAME, IntOp, Label, MacroAssembler, Operand, Reg, STACK, Width, argument};
 use crate::templates::{Fact, Linkage, Local, Test, Tier};
 
 /// A switch with no more cases than this tests them one by one.
@@ -107,11 +106,7 @@ impl<'a> Tier<'a> for Baseline<'a> {
 
     fn store_arguments(t: &mut Compiler<'a>) {
         for slot in 0..t.tier.method.argument_slots.into() {
-            let source = match slot {
-                ..REGISTER_ARGUMENTS => Operand::from(ARGUMENTS[slot]),
-                _ => context_field!(overflow_arguments).plus(8 * slot as i32).into(),
-            };
-            t.masm.store(Word, FRAME.at(frame::local(slot)), source);
+            t.masm.store(Word, FRAME.at(frame::local(slot)), argument(slot));
         }
     }
 

@@ -2,10 +2,10 @@
 
 use super::{Linker, offset_of};
 use crate::abi::{ClassFlags, ClassHeader, KnownField, MethodHeader, Stub, VTABLE_OFFSET, VmView};
+use crate::field;
 use crate::masm::Condition::{Disjoint, NotEqual};
 use crate::masm::Size::{U16, U32, Word};
-use crate::masm::{ARGUMENTS, CALL_TEMPS, METHOD, MacroAssembler};
-use crate::{context_field, field};
+use crate::masm::{ARGUMENTS, CALL_TEMPS, METHOD, MacroAssembler, argument};
 
 impl Linker {
     /// Emits the rest of an entry that has entered a frame.
@@ -14,10 +14,8 @@ impl Linker {
         if self == Self::InvokeBasic {
             masm.load_reference(class, receiver.at(offset_of(vm, KnownField::MethodHandleForm)));
             masm.load_reference(member, class.at(offset_of(vm, KnownField::LambdaFormVmEntry)));
-        } else if let Some(&last) = ARGUMENTS.get(argument_slots - 1) {
-            masm.mov(member, last);
         } else {
-            masm.mov(member, context_field!(overflow_arguments).plus(8 * (argument_slots as i32 - 1)));
+            masm.mov(member, argument(argument_slots - 1));
         }
         masm.leave_frame();
         masm.mov(METHOD, member.at(offset_of(vm, KnownField::MemberNameVmTarget)));

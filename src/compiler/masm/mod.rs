@@ -200,6 +200,16 @@ impl MacroAssembler {
     }
 }
 
+/// Where an argument slot is passed if it is not in a register.
+pub fn overflow_slot(slot: usize) -> Address {
+    crate::context_field!(overflow_arguments).plus(8 * slot as i32)
+}
+
+/// Where an argument slot is passed.
+pub fn argument(slot: usize) -> Operand {
+    ARGUMENTS.get(slot).map_or_else(|| overflow_slot(slot).into(), |&register| register.into())
+}
+
 /// The address of a field of the current thread's [`ThreadContext`](crate::abi::ThreadContext).
 #[macro_export]
 macro_rules! context_field {

@@ -153,26 +153,17 @@ pub enum Condition {
 }
 
 impl Condition {
-    const ALL: [Self; 12] = {
-        use Condition::*;
-        [
-            Equal,
-            NotEqual,
-            Less,
-            GreaterOrEqual,
-            Greater,
-            LessOrEqual,
-            Below,
-            AboveOrEqual,
-            Above,
-            BelowOrEqual,
-            Disjoint,
-            Overlapping,
-        ]
-    };
+    const OPPOSITES: [[Self; 2]; 6] = [
+        [Self::Equal, Self::NotEqual],
+        [Self::Less, Self::GreaterOrEqual],
+        [Self::Greater, Self::LessOrEqual],
+        [Self::Below, Self::AboveOrEqual],
+        [Self::Above, Self::BelowOrEqual],
+        [Self::Disjoint, Self::Overlapping],
+    ];
 
     pub fn negated(self) -> Self {
-        Self::ALL[self as usize ^ 1]
+        Self::OPPOSITES.as_flattened()[self as usize ^ 1]
     }
 
     /// This condition if `holds`, and otherwise its negation.
@@ -183,7 +174,7 @@ impl Condition {
 
 impl From<rjvm_classfile::bytecode::Condition> for Condition {
     fn from(condition: rjvm_classfile::bytecode::Condition) -> Self {
-        Self::ALL[condition as usize]
+        Self::OPPOSITES.as_flattened()[condition as usize]
     }
 }
 

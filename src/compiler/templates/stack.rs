@@ -351,7 +351,8 @@ impl<'a, T: Tier<'a>> Templates<'a, T> {
             Local::At(address) => return address,
         };
         for slot in 0..self.depth() {
-            if matches!(self.state.stack.place(slot), Place::Local(local) if usize::from(local.wrapping_sub(index)) < slots)
+            if let Place::Local(local) = self.state.stack.place(slot)
+                && usize::from(local.wrapping_sub(index)) < slots
             {
                 let held = self.state.stack.held;
                 self.pin(slot);

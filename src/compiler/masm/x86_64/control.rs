@@ -1,7 +1,7 @@
 //! Branches, calls and frames.
 
 use super::registers::{ALLOCATABLE, C_FIRST_ARGUMENT, C_PRESERVED, RAX, SCRATCH, STACK, THREAD};
-use crate::masm::{Condition, IntOp, Label, MacroAssembler, Operand, Reg, Size, Width};
+use crate::masm::{Condition, FloatReg, IntOp, Label, MacroAssembler, Operand, Reg, Size, Width};
 
 const FLOAT_SAVE_AREA: i32 = 16 * 16;
 
@@ -148,13 +148,14 @@ impl MacroAssembler {
     /// registers, that is the low 128 bits.
     pub fn preserving_registers(&mut self, body: impl FnOnce(&mut Self)) {
         let volatile = ALLOCATABLE.into_iter().filter(|register| !C_PRESERVED.contains(register));
+        let floats = (0..16).map(FloatReg).zip((0..FLOAT_SAVE_AREA).step_by(16));
         self.enter_frame();
         emit!(self; and rsp, -16);
         volatile.clone().for_each(|register| emit!(self; push Rq(register)));
         self.binary(IntOp::Sub, Width::W64, STACK, FLOAT_SAVE_AREA);
-        (0..16u8).for_each(|number| emit!(self; movaps [rsp + 16 * i32::from(number)], Rx(number)));
+        floats.clone().for_each(|(register, offset)| emit!(self; movaps [rsp + offset], Rx(register)));
         body(self);
-        (0..16u8).for_each(|number| emit!(self; movaps Rx(number), [rsp + 16 * i32::from(number)]));
+        floats.for_each(|(register, offset)| emit!(self; movaps Rx(register), [rsp + offset]));
         self.binary(IntOp::Add, Width::W64, STACK, FLOAT_SAVE_AREA);
         volatile.rev().for_each(|register| emit!(self; pop Rq(register)));
         self.leave_frame();

@@ -91,7 +91,9 @@ impl MacroAssembler {
     /// Copies `from` to `to` if `left` and `right` compare so.
     pub fn move_if(&mut self, condition: Condition, width: Width, (left, right): (Reg, Operand), to: Reg, from: Reg) {
         self.compare(condition, width.size(), left.into(), right);
-        by_condition!(condition, self; [cmove cmovne cmovl cmovge cmovg cmovle cmovb cmovae cmova cmovbe] Rq(to), Rq(from));
+        by_condition!(
+            condition, self; [cmove cmovne cmovl cmovge cmovg cmovle cmovb cmovae cmova cmovbe] Rq(to), Rq(from)
+        );
     }
 
     /// Sets `to` to one if `left` and `right` compare so, and otherwise to zero.

@@ -13,20 +13,21 @@ macro_rules! emit {
 
 /// Appends an instruction with a memory operand, which goes between the two groups of tokens.
 macro_rules! emit_at {
-    ($masm:expr, $address:expr; [$($before:tt)*] $([$($after:tt)*])?) => {{
+    ($masm:expr, $address:expr; $before:tt) => { emit_at!($masm, $address; $before []) };
+    ($masm:expr, $address:expr; [$($a:tt)*] [$($z:tt)*]) => {{
         let $crate::masm::Address { base, index, offset } = $address;
         match (index, i8::try_from(offset)) {
-            (None, Ok(near)) if base == $crate::masm::FRAME => emit!($masm; $($before)* [BYTE rbp + near] $($($after)*)?),
-            (None, Ok(near)) => emit!($masm; $($before)* [BYTE Rq(base) + near] $($($after)*)?),
-            (None, Err(_)) => emit!($masm; $($before)* [Rq(base) + offset] $($($after)*)?),
-            (Some((index, 0)), Ok(near)) => emit!($masm; $($before)* [BYTE Rq(base) + Rq(index) + near] $($($after)*)?),
-            (Some((index, 1)), Ok(near)) => emit!($masm; $($before)* [BYTE Rq(base) + Rq(index) * 2 + near] $($($after)*)?),
-            (Some((index, 2)), Ok(near)) => emit!($masm; $($before)* [BYTE Rq(base) + Rq(index) * 4 + near] $($($after)*)?),
-            (Some((index, _)), Ok(near)) => emit!($masm; $($before)* [BYTE Rq(base) + Rq(index) * 8 + near] $($($after)*)?),
-            (Some((index, 0)), _) => emit!($masm; $($before)* [Rq(base) + Rq(index) + offset] $($($after)*)?),
-            (Some((index, 1)), _) => emit!($masm; $($before)* [Rq(base) + Rq(index) * 2 + offset] $($($after)*)?),
-            (Some((index, 2)), _) => emit!($masm; $($before)* [Rq(base) + Rq(index) * 4 + offset] $($($after)*)?),
-            (Some((index, _)), _) => emit!($masm; $($before)* [Rq(base) + Rq(index) * 8 + offset] $($($after)*)?),
+            (None, Ok(near)) if base == $crate::masm::FRAME => emit!($masm; $($a)* [BYTE rbp + near] $($z)*),
+            (None, Ok(near)) => emit!($masm; $($a)* [BYTE Rq(base) + near] $($z)*),
+            (None, Err(_)) => emit!($masm; $($a)* [Rq(base) + offset] $($z)*),
+            (Some((index, 0)), Ok(near)) => emit!($masm; $($a)* [BYTE Rq(base) + Rq(index) + near] $($z)*),
+            (Some((index, 1)), Ok(near)) => emit!($masm; $($a)* [BYTE Rq(base) + Rq(index) * 2 + near] $($z)*),
+            (Some((index, 2)), Ok(near)) => emit!($masm; $($a)* [BYTE Rq(base) + Rq(index) * 4 + near] $($z)*),
+            (Some((index, _)), Ok(near)) => emit!($masm; $($a)* [BYTE Rq(base) + Rq(index) * 8 + near] $($z)*),
+            (Some((index, 0)), _) => emit!($masm; $($a)* [Rq(base) + Rq(index) + offset] $($z)*),
+            (Some((index, 1)), _) => emit!($masm; $($a)* [Rq(base) + Rq(index) * 2 + offset] $($z)*),
+            (Some((index, 2)), _) => emit!($masm; $($a)* [Rq(base) + Rq(index) * 4 + offset] $($z)*),
+            (Some((index, _)), _) => emit!($masm; $($a)* [Rq(base) + Rq(index) * 8 + offset] $($z)*),
         }
     }};
 }
@@ -60,7 +61,8 @@ macro_rules! emit_arithmetic {
 macro_rules! by_condition {
     (
         $condition:expr, $masm:expr;
-        [$e:ident $ne:ident $l:ident $ge:ident $g:ident $le:ident $b:ident $ae:ident $a:ident $be:ident] $($operands:tt)*
+        [$e:ident $ne:ident $l:ident $ge:ident $g:ident $le:ident $b:ident $ae:ident $a:ident $be:ident]
+        $($operands:tt)*
     ) => {
         match $condition {
             Condition::Equal | Condition::Disjoint => emit!($masm; $e $($operands)*),

@@ -44,7 +44,8 @@ encodings! {
     low_byte_of_rsi: store(Size::I8, RAX.at(1), RSI) => "mov byte [rax + 0x1], sil",
     unsigned_constant: mov(RAX, 0x8000_0000u32) => "mov eax, -0x80000000",
     negative_constant: mov(RAX, -2) => "mov rax, -0x2",
-    large_constant_store: store(Size::Word, RAX.at(8), 1i64 << 40) => "mov r11, 0x10000000000; mov qword [rax + 0x8], r11",
+    large_constant_store: store(Size::Word, RAX.at(8), 1i64 << 40) =>
+        "mov r11, 0x10000000000; mov qword [rax + 0x8], r11",
     copy_to_itself: mov(RAX, RAX) => "",
     memory_operand: binary(IntOp::Add, W32, R13, FRAME.at(-40)) => "add r13d, dword [rbp - 0x28]",
     shift_distance_wraps: binary(IntOp::ShiftRight, W32, RSI, 33) => "sar esi, 0x1",
