@@ -11,6 +11,9 @@ use rjvm_compiler::abi::MachineCode;
 use crate::emit::PATCH_POINT_SIZE;
 use crate::vm::{ClassRef, MethodRef};
 
+/// Nothing is mapped below this address, so code may leave it to an access there to find a null.
+pub const NULL_PAGE: usize = 4096;
+
 /// Why code gave up. The runtime remembers it with the instruction, and the next compilation does otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reason {
@@ -127,6 +130,8 @@ pub struct Tables {
     pub(crate) sites: Vec<SiteRecord>,
     /// For each [`SPAN`] bytes of code, how many sites come before them.
     pub(crate) earlier_sites: Vec<u32>,
+    /// By ascending offset: code that may fault on a null, and where it then goes.
+    pub(crate) null_faults: Vec<(Range<u32>, u32)>,
     pub(crate) scopes: Vec<Scope>,
     pub(crate) sources: Vec<Source>,
     pub(crate) places: Vec<Place>,
@@ -188,6 +193,13 @@ impl Tables {
             _ => return None,
         };
         Some(Site { tables: self, record, role })
+    }
+
+    /// The offset at which to go on, if the instruction at `offset` has touched the null page and may do so.
+    pub fn after_null_fault(&self, offset: usize) -> Option<usize> {
+        let (code, target) =
+            self.null_faults.get(self.null_faults.partition_point(|fault| fault.0.end as usize <= offset))?;
+        code.contains(&(offset as u32)).then_some(*target as usize)
     }
 
     /// The offsets of the patch points.

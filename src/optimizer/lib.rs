@@ -99,6 +99,7 @@ pub fn compile(vm: &dyn Vm, request: &Request, linkage: &Linkage) -> Result<Comp
     run("parsing", graph, &|_| true);
     run("branch threading", graph, &passes::thread_branches);
     run("selection", graph, &passes::form_selects);
+    run("guard splitting", graph, &passes::split_guards);
     simplify(graph);
     if run("scalar replacement", graph, &passes::replace_scalars) {
         simplify(graph);

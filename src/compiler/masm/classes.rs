@@ -82,10 +82,12 @@ impl MacroAssembler {
     pub fn load_from_itable(&mut self, to: Reg, class: Reg, (interface, index): (Operand, Operand), missing: Label) {
         self.find_class(to, field!(class, ClassHeader.itable.starts), interface, missing);
         self.load(U32, to, field!(to, Bucket.value));
-        self.binary(IntOp::Add, W32, to, index);
-        self.binary(IntOp::ShiftLeft, W32, to, 3);
-        self.binary(IntOp::Add, W64, to, field!(class, ClassHeader.itable.first));
-        self.mov(to, to.at(0));
+        let known = if let Operand::Constant(index) = index { index } else { 0 };
+        if index != Operand::Constant(known) {
+            self.binary(IntOp::Add, W32, to, index);
+        }
+        self.mov(super::SCRATCH, field!(class, ClassHeader.itable.first));
+        self.mov(to, super::SCRATCH.at(8 * known).indexed(to, 3));
         self.branch(Equal, Word, to, 0, missing);
     }
 

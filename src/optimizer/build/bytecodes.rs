@@ -13,19 +13,13 @@ use crate::simplify::Question;
 use crate::vm::Leaf;
 
 impl Builder<'_> {
-    /// Parses an instruction that `next` follows, in a block that stops at `end`.
-    pub(super) fn parse(&mut self, instruction: Instruction<'_>, next: Bci, end: Bci) -> Parsed {
+    /// Parses an instruction that `next` follows.
+    pub(super) fn parse(&mut self, instruction: Instruction<'_>, next: Bci) -> Parsed {
         use Instruction::*;
-        let bci = self.scope().bci;
-        if self
-            .request
-            .stress
-            .is_some_and(|seed| (seed ^ bci.wrapping_mul(0x9e37_79b1) ^ self.scopes.len() as u32).is_multiple_of(7))
-        {
+        let place = self.scope().bci.wrapping_mul(0x9e37_79b1) ^ self.scopes.len() as u32;
+        if self.request.stress.is_some_and(|seed| (seed ^ place).is_multiple_of(7)) {
             self.stress()?;
         }
-        // A comparison and its branch share one state, so that no guard needs the comparison's result.
-        let branch = || (next < end).then(|| self.scope().body.code.instruction_at(next).0);
         let result = match instruction {
             Nop => Value::NONE,
             NullConst => self.editor.graph.null(),
@@ -43,12 +37,6 @@ impl Builder<'_> {
             ArrayLoad(element) => self.load_element(element)?,
             ArrayStore(element) => self.store_element(element)?,
             Stack(op) => self.shuffle(op),
-            Binary(BinaryOp::And, Kind::Int) if matches!(branch(), Some(If(Condition::Eq | Condition::Ne, _))) => {
-                let is_negated = matches!(branch(), Some(If(Condition::Ne, _)));
-                let ([value, mask], zero) = (self.pop_many(), self.editor.graph.int(0));
-                let masked = self.editor.binary(ir::Binary::And, value, mask);
-                return self.branch(Question::compare(Condition::Eq, masked, zero).negated_if(is_negated), next);
-            }
             Binary(op, kind) => self.arithmetic(op, kind)?,
             Negate(kind) => {
                 let value = self.pop();
@@ -60,21 +48,17 @@ impl Builder<'_> {
                 self.editor.narrow(converted, to)
             }
             Compare(op) => {
-                let following = branch();
-                let [left, right] = self.pop_many();
-                if let Some(If(condition, _)) = following {
-                    return self.branch(Question::compare_three_ways(op, condition, left, right), next);
-                }
-                self.editor.pure(Op::Compare(op), Kind::Int, &[left, right])
+                let operands: [Value; 2] = self.pop_many();
+                self.editor.pure(Op::Compare(op), Kind::Int, &operands)
             }
             If(condition, _) | IfNull(condition, _) => {
                 let value = self.pop();
                 let zero = self.editor.graph.constant(self.editor.graph.kind(value), 0);
-                return self.branch(Question::compare(condition, value, zero), bci);
+                return self.branch(Question::compare(condition, value, zero));
             }
             IfCompare(condition, _) | IfSame(condition, _) => {
                 let [left, right] = self.pop_many();
-                return self.branch(Question::compare(condition, left, right), bci);
+                return self.branch(Question::compare(condition, left, right));
             }
             Goto(target) => return Err(self.jump(target)),
             Jsr(_) | Ret(_) => return Err(Refusal::Unsuitable("it has subroutines").into()),
@@ -96,11 +80,7 @@ impl Builder<'_> {
             }
             CheckCast(_) => self.check_cast()?,
             InstanceOf(_) => {
-                let following = branch();
                 let question = self.instance_of()?;
-                if let Some(If(condition @ (Condition::Eq | Condition::Ne), _)) = following {
-                    return self.branch(question.negated_if(condition == Condition::Eq), next);
-                }
                 self.editor.boolean(question)
             }
             MonitorEnter => {

@@ -9,7 +9,7 @@ use super::intrinsics::Call;
 use super::{Builder, Parsed, survive};
 use crate::code::{Reason, Resume};
 use crate::ir::{Check, Node, OnNull, Op, Value};
-use crate::simplify::Question;
+use crate::simplify::{Question, Range};
 use crate::vm::{Callee, ClassRef, MethodInfo, MethodRef};
 
 /// At a site that meets many classes, a class with less than this share of the calls gets no test of its own.
@@ -187,8 +187,12 @@ impl Builder<'_> {
 
     pub(super) fn emit_call(&mut self, callee: Callee, info: &MethodInfo<'_>, arguments: &[Value]) -> Parsed<Value> {
         let ty = self.declared_type(info.class, descriptor::return_type(info.descriptor));
-        let kind = basic_type(self.site().value_type).kind();
+        let result = basic_type(self.site().value_type);
         let state = self.state_during(Resume::AfterCall);
-        self.call_out(Node::new(Op::Call(callee), kind, arguments).typed(ty).at(state))
+        let value = self.call_out(Node::new(Op::Call(callee), result.kind(), arguments).typed(ty).at(state))?;
+        if result.kind() == Some(Kind::Int) {
+            self.editor.bound(value, Range::of(descriptor::return_basic_type(info.descriptor)));
+        }
+        Ok(value)
     }
 }

@@ -42,6 +42,11 @@ struct Run {
 
 const UNBALANCED: Refusal = Refusal::Unsuitable("its locking is not nested");
 
+/// Whether a profile has enough counts for a zero among them to mean something.
+fn is_convincing(counts: &[(Bci, u32)]) -> bool {
+    counts.iter().fold(0_u32, |total, way| total.saturating_add(way.1)) >= CONVINCING_COUNT
+}
+
 impl Builder<'_> {
     /// Parses the innermost scope from `first`, and pops it. Yields its returns and its escaping exceptions.
     pub(super) fn parse_scope(&mut self, first: Bci) -> Result<(Vec<Edge>, Vec<Edge>), Refusal> {
@@ -76,7 +81,7 @@ impl Builder<'_> {
             let (instruction, next) = code.instruction_at(bci);
             let scope = self.scope_mut();
             (scope.bci, scope.start) = (bci, (scope.frame.top, None));
-            self.parse(instruction, next, block.end)?;
+            self.parse(instruction, next)?;
             bci = next;
         }
         Err(self.jump(block.end))
@@ -224,19 +229,20 @@ impl Builder<'_> {
         Ok(self.merge(first.into_iter().chain(second).collect())?[0])
     }
 
-    fn trusts_zero_counts(&self, counts: &[(Bci, u32)]) -> bool {
-        let total = counts.iter().fold(0_u32, |total, way| total.saturating_add(way.1));
-        total >= CONVINCING_COUNT && self.may_guess(Reason::Unreached)
-    }
-
-    /// The conditional branch at `bci`, which jumps if the answer is yes.
-    pub(super) fn branch(&mut self, question: Question, bci: Bci) -> Parsed {
-        let ways = counts(self.scope().body, bci);
+    /// A conditional branch, which jumps if the answer is yes.
+    pub(super) fn branch(&mut self, question: Question) -> Parsed {
+        let ways = counts(self.scope().body, self.scope().bci);
         let question = match self.editor.decide(question) {
             Decision::Known(holds) => return Err(self.jump(ways[usize::from(!holds)].0)),
             Decision::Open(question) => question,
         };
-        if let Some(untaken) = ways.iter().position(|way| way.1 == 0).filter(|_| self.trusts_zero_counts(&ways)) {
+        let untaken = ways.iter().position(|way| way.1 == 0).filter(|_| is_convincing(&ways));
+        if let Some(untaken) = untaken {
+            // The interpreter would go on at the other target, where the operands and often more are dead.
+            let scope = self.scope_mut();
+            (scope.bci, scope.start) = (ways[untaken].0, (scope.frame.top, None));
+        }
+        if let Some(untaken) = untaken.filter(|_| self.may_guess(Reason::Unreached)) {
             self.guard(question.negated_if(untaken == 0), Reason::Unreached)?;
             return Err(self.jump(ways[1 - untaken].0));
         }
@@ -255,7 +261,7 @@ impl Builder<'_> {
             );
         }
         let ways = counts(self.scope().body, self.scope().bci);
-        let prunes = self.trusts_zero_counts(&ways);
+        let prunes = is_convincing(&ways) && self.may_guess(Reason::Unreached);
         let weights: Vec<f32> = probabilities(ways.iter().map(|way| way.1)).collect();
         let run = |first: i32, way: usize, share: f32| {
             let is_reached = !prunes || ways.iter().any(|other| other.0 == ways[way].0 && other.1 != 0);

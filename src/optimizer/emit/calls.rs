@@ -34,7 +34,13 @@ pub fn words_saved(graph: &Graph, placed: &Placed) -> usize {
 }
 
 impl<'a> Emitter<'a> {
-    pub(super) fn defer(&mut self, placed: &'a Placed, path: SlowPath) -> Label {
+    /// Where a guard goes if it fails.
+    pub(super) fn trap_for(&mut self, guard: &'a Placed) -> Label {
+        let Op::Guard(_, reason) = self.graph[guard.value].op else { unreachable!("only a guard can fail") };
+        self.defer(guard, SlowPath::Trap(reason))
+    }
+
+    fn defer(&mut self, placed: &'a Placed, path: SlowPath) -> Label {
         let label = self.masm.new_label();
         self.slow_paths.push((label, placed, path));
         label

@@ -6,7 +6,8 @@ use rjvm_compiler::masm::{self, Address, Condition, Holder, Size};
 use super::needs::{FIRST_FLOAT, is_floating};
 use super::{Emitter, float, width};
 use crate::allocate::{Location, Placed};
-use crate::ir::{Access, Atomic, Barrier, Fence};
+use crate::code::NULL_PAGE;
+use crate::ir::{Access, Atomic, Barrier, Check, Fence, Graph, OnNull, Op, Value};
 
 pub fn size(element: BasicType) -> Size {
     match element {
@@ -17,6 +18,26 @@ pub fn size(element: BasicType) -> Size {
         BasicType::Int | BasicType::Float => Size::U32,
         _ => Size::Word,
     }
+}
+
+/// Whether `guard` checks for null, and `access` would fault on a null before it changed anything.
+pub fn faults_if_null(graph: &Graph, guard: Value, access: Value) -> bool {
+    let (guard, access) = (&graph[guard], &graph[access]);
+    let is_null_check = matches!(guard.op, Op::Guard(test, _) if test == Check::Equal.fails())
+        && graph.kind(guard.inputs[0]) == Kind::Reference
+        && graph.bits(guard.inputs[1]).is_some();
+    let object = match (access.op, access.op.test().map(|test| test.check)) {
+        (Op::Load(at) | Op::Store(at), _) if at.scale == 0 && (0..NULL_PAGE as i32).contains(&at.offset) => {
+            access.inputs[0]
+        }
+        (Op::ArrayLength | Op::ClassOf, _) => access.inputs[0],
+        (Op::Guard(..) | Op::Branch(_), Some(Check::Exact(_) | Check::Instance(_, OnNull::Impossible))) => {
+            access.inputs[0]
+        }
+        (Op::Guard(..), Some(Check::InBounds)) => access.inputs[1],
+        _ => return false,
+    };
+    is_null_check && guard.inputs[0] == object
 }
 
 fn address(access: Access, placed: &Placed) -> Address {

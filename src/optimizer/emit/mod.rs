@@ -9,6 +9,7 @@
 //!
 //! Invariant: an `int` in a register or a slot has its upper half zero.
 //! An entry that finds the stack short, or a poll pending, hands the call to the interpreter, which deals with both.
+//! A null check that an access to the object follows has no code: the runtime sends the access's fault to its trap.
 //! A *patch point* follows each call. It does nothing until the code is discarded, and then calls the trap stub.
 
 mod arithmetic;
@@ -22,6 +23,7 @@ mod tables;
 mod x86_64;
 
 use std::mem::offset_of;
+use std::ops::Range;
 
 use rjvm_classfile::Kind;
 use rjvm_collector::Mutator;
@@ -32,6 +34,7 @@ use rjvm_compiler::masm::{
 };
 
 use self::calls::SlowPath;
+use self::memory::faults_if_null;
 pub use self::needs::MACHINE;
 use self::needs::{FIRST_FLOAT, is_floating};
 use self::tables::TableWriter;
@@ -75,6 +78,8 @@ struct Emitter<'a> {
     /// The number of each call's site, with the block that takes its exceptions.
     landings: Vec<(usize, Block)>,
     jump_tables: Vec<(Label, Vec<Label>)>,
+    /// The code of each access that stands in for a null check, with that check's way out.
+    null_faults: Vec<(Range<u32>, Label)>,
 }
 
 /// The index among the thread's overflow arguments at which the trap stub leaves a register.
@@ -168,6 +173,7 @@ pub fn emit(program: Program<'_>, request: &Request, linkage: &Linkage) -> Resul
         slow_paths: Vec::new(),
         landings: Vec::new(),
         jump_tables: Vec::new(),
+        null_faults: Vec::new(),
     };
     emitter.prologue(request);
     emitter.body();
@@ -236,10 +242,20 @@ impl<'a> Emitter<'a> {
                 target::align_loop(&mut self.masm);
             }
             self.masm.bind(self.labels[block.index()]);
-            for step in &self.program.allocation.steps[block.index()] {
-                match step {
-                    Step::Move(step) => self.transfer(*step),
-                    Step::Node(placed) => self.node(block, placed),
+            let mut steps = self.program.allocation.steps[block.index()].iter().peekable();
+            while let Some(step) = steps.next() {
+                match (step, steps.peek()) {
+                    (Step::Move(step), _) => self.transfer(*step),
+                    (Step::Node(guard), Some(Step::Node(access)))
+                        if faults_if_null(self.graph, guard.value, access.value) =>
+                    {
+                        let start = self.masm.offset() as u32;
+                        self.node(block, access);
+                        let failed = self.trap_for(guard);
+                        self.null_faults.push((start..self.masm.offset() as u32, failed));
+                        steps.next();
+                    }
+                    (Step::Node(placed), _) => self.node(block, placed),
                 }
             }
         }
@@ -259,6 +275,9 @@ impl<'a> Emitter<'a> {
             self.writer.tables.sites[site].landing =
                 self.masm.label_offset(self.label(block)).map(|offset| offset as u32);
         }
+        let offset = |label| self.masm.label_offset(label).expect("the slow paths are emitted") as u32;
+        self.writer.tables.null_faults =
+            self.null_faults.iter().map(|(code, label)| (code.clone(), offset(*label))).collect();
         if !self.writer.is_intact() {
             return Err(Refusal::Unsuitable("its frames are too large"));
         }
@@ -338,8 +357,8 @@ impl<'a> Emitter<'a> {
             Op::Store(access) => self.store(access, placed),
             Op::Atomic(atomic, access) => self.atomic(atomic, access, placed),
             Op::Fence(fence) => self.fence(fence),
-            Op::Guard(test, reason) => {
-                let failed = self.defer(placed, SlowPath::Trap(reason));
+            Op::Guard(test, _) => {
+                let failed = self.trap_for(placed);
                 self.branch_if(test.negated_if(true), placed, failed);
             }
             op @ (Op::New(_)

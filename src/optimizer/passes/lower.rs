@@ -3,7 +3,7 @@
 use rjvm_classfile::{BasicType, Kind};
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Access, Barrier, Binary, Block, Check, Graph, Memory, Node, Op, Shape, Test, Value};
+use crate::ir::{Access, Binary, Block, Check, Graph, Memory, Node, Op, Shape, Test, Value};
 use crate::vm::{ObjectRef, Vm};
 
 /// The address of the slot of each object that the code or its states mention.
@@ -16,7 +16,7 @@ pub fn lower(graph: &mut Graph, shape: &Shape, vm: &dyn Vm) -> Option<Constants>
     for &block in &shape.order {
         fold_lengths(graph, block, &uses);
         load_constants(graph, block, &constants);
-        drop_barriers(graph, block);
+        simplify_stores(graph, block);
     }
     Some(constants)
 }
@@ -100,21 +100,33 @@ fn fold_address(graph: &mut Graph, node: Value) {
     graph[node].op = if graph[node].kind.is_some() { Op::Load(access) } else { Op::Store(access) };
 }
 
-/// Storing null needs no barrier. Nor does storing into an instance that no safepoint has seen: it is young.
-fn drop_barriers(graph: &mut Graph, block: Block) {
-    let mut youngest = Value::NONE;
-    for position in 0..graph[block].nodes.len() {
-        let value = graph[block].nodes[position];
-        match graph[value].op {
-            Op::New(_) => youngest = value,
-            op if op.is_safepoint() => youngest = Value::NONE,
-            Op::Store(access) if access.barrier != Barrier::None => {
-                let inputs = &graph[value].inputs;
-                if inputs[0] == youngest || graph.bits(inputs[access.arity()]).is_some() {
+/// Storing null needs no barrier. Nor does storing into an instance that no safepoint has seen: it is young. And its
+/// fields are zero until something writes them.
+fn simplify_stores(graph: &mut Graph, block: Block) {
+    // With the offsets written so far, for as long as nothing else can have written to it.
+    let (mut youngest, mut written) = (Value::NONE, None::<Vec<i32>>);
+    let mut nodes = std::mem::take(&mut graph[block].nodes);
+    nodes.retain(|&value| {
+        let Node { op, ref inputs, .. } = graph[value];
+        match op {
+            Op::New(_) => (youngest, written) = (value, Some(Vec::new())),
+            _ if op.is_safepoint() => (youngest, written) = (Value::NONE, None),
+            Op::Store(access) => {
+                let (is_young, stored) = (inputs[0] == youngest, inputs[access.arity()]);
+                written.take_if(|_| stored == youngest || access.ordered || !access.memory.is_tracked());
+                if let Some(written) = written.as_mut().filter(|_| is_young) {
+                    if graph.bits(stored) == Some(0) && !written.contains(&access.offset) {
+                        return false;
+                    }
+                    written.push(access.offset);
+                }
+                if is_young || graph.bits(stored).is_some() {
                     graph[value].op = Op::Store(access.without_barrier());
                 }
             }
-            _ => {}
+            _ => drop(written.take_if(|_| op.clobbers().is_some() || inputs.contains(&youngest))),
         }
-    }
+        true
+    });
+    graph[block].nodes = nodes;
 }

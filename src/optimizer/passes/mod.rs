@@ -9,7 +9,7 @@ mod simplify;
 mod tidy;
 mod vectorize;
 
-pub use branches::{form_selects, thread_branches};
+pub use branches::{form_selects, split_guards, thread_branches};
 pub use escape::replace_scalars;
 pub use hoist::hoist_from_loops;
 pub use lower::{Constants, lower};

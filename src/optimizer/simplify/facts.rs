@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Editor;
-use crate::ir::{Binary, Block, Check, Op, Type, Unary, Value};
+use crate::ir::{Atomic, Binary, Block, Check, Op, Type, Unary, Value};
 
 /// How far below a value its range is looked for.
 const RANGE_DEPTH: u32 = 3;
@@ -180,6 +180,7 @@ impl Editor<'_> {
             Op::Load(access) => Some(Range::of(access.element)),
             Op::Unary(Unary::Narrow(element)) => Some(Range::of(element)),
             Op::Unary(Unary::BitCount | Unary::LeadingZeros | Unary::TrailingZeros) => Some(Range::new(0, 64)),
+            Op::Atomic(Atomic::CompareAndSet, _) => Some(Range::new(0, 1)),
             Op::Compare(_) => Some(Range::new(-1, 1)),
             _ if depth == 0 => None,
             Op::Unary(Unary::Convert) if matches!(self.graph.kind(node.inputs[0]), Kind::Int | Kind::Long) => {

@@ -47,7 +47,7 @@ impl Question {
     }
 
     /// Compares the result of a three-way comparison with zero.
-    pub fn compare_three_ways(op: CompareOp, condition: Condition, left: Value, right: Value) -> Question {
+    fn compare_three_ways(op: CompareOp, condition: Condition, left: Value, right: Value) -> Question {
         let at_most = |left, right| Question::of(Check::LessOrEqual, &[left, right]);
         match (op, condition) {
             (CompareOp::FloatL | CompareOp::DoubleL, Condition::Lt) => at_most(right, left).negated(),

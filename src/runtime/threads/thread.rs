@@ -7,6 +7,7 @@ use std::ffi::c_void;
 use std::mem::{MaybeUninit, offset_of};
 use std::ptr;
 
+use nix::sys::signal::{SigSet, Signal};
 use parking_lot::{Mutex, MutexGuard};
 use rjvm_collector::{Mutator, Slot};
 use rjvm_compiler::abi::{ThreadContext, ThreadPrefix};
@@ -74,6 +75,8 @@ impl Thread {
     /// Joins the calling thread to the heap, running, with no Java object yet. It lives until [`leave`](Self::leave).
     pub(super) fn enter(link: &'static Link) -> &'static mut Thread {
         let (low, high) = stack_bounds();
+        // Optimized code finds nulls by faulting, and native code may have started the thread with signals blocked.
+        SigSet::from(Signal::SIGSEGV).thread_unblock().expect("the signal exists");
         let thread = Box::leak(Box::new(Thread {
             mutator: Mutator::new(vm().heap),
             context: ThreadContext::default(),

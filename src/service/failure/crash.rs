@@ -17,6 +17,7 @@ use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction
 use nix::unistd::{alarm, gettid};
 use rjvm_compiler::abi::{MethodHeader, frame};
 use rjvm_options::{Flags, Stream};
+use rjvm_runtime::execution::optimized::after_null_fault;
 use rjvm_runtime::{Method, Thread, try_vm};
 
 use super::machine::Registers;
@@ -48,7 +49,7 @@ pub fn report_crashes() {
     std::panic::set_hook(Box::new(|panic| crash(panic.to_string(), None)));
     let action = SigAction::new(SigHandler::SigAction(on_signal), SaFlags::SA_NODEFER, SigSet::empty());
     for signal in [Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGILL, Signal::SIGFPE, Signal::SIGTRAP] {
-        // SAFETY: the handler never returns to the code that it interrupts.
+        // SAFETY: the handler returns only to generated code, having just looked up where.
         unsafe { sigaction(signal, &action) }.expect("these signals can be caught");
     }
 }
@@ -56,6 +57,10 @@ pub fn report_crashes() {
 extern "C" fn on_signal(number: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes the signal's description and the thread's context.
     let (address, registers) = unsafe { ((*info).si_addr(), Registers::of(&*context.cast())) };
+    if let Some(pc) = after_null_fault(registers.pc(), address.addr()).filter(|_| number == libc::SIGSEGV) {
+        // SAFETY: as above. The kernel restores the context when the handler returns.
+        return Registers::set_pc(unsafe { &mut *context.cast() }, pc);
+    }
     let name = Signal::try_from(number).map_or("A signal", Signal::as_str);
     crash(format!("{name} at pc={:#x}, touching {address:p}", registers.pc()), Some(registers))
 }

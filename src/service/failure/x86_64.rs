@@ -13,6 +13,10 @@ impl Registers {
         Registers(context.uc_mcontext.gregs)
     }
 
+    pub fn set_pc(context: &mut ucontext_t, pc: usize) {
+        context.uc_mcontext.gregs[REG_RIP as usize] = pc as libc::greg_t;
+    }
+
     pub fn pc(&self) -> usize {
         self.0[REG_RIP as usize] as usize
     }

@@ -20,12 +20,13 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Acquire;
 
 use rjvm_collector::Immovable;
-use rjvm_optimizer::code::{Scope, Site, Tables};
+use rjvm_optimizer::code::{NULL_PAGE, Scope, Site, Tables};
 
 use self::assumptions::Assumption;
 pub use self::policy::History;
 use self::queue::Queue;
 use self::registry::Registry;
+use super::code_cache::CodeKind;
 use crate::Method;
 
 /// The state of the whole tier.
@@ -80,6 +81,15 @@ impl Optimized {
 pub fn method_of(scope: &Scope) -> &'static Method {
     // SAFETY: the view made the reference from a method, whose class the code's keeper holds.
     unsafe { Method::from_header(scope.method.0) }
+}
+
+/// Where a thread goes on that has touched `address` at `pc`, if that was optimized code finding a null. A signal handler
+/// may call this.
+pub fn after_null_fault(pc: usize, address: usize) -> Option<usize> {
+    // SAFETY: the thread is running the code at `pc`, if there is any.
+    let blob = unsafe { crate::try_vm()?.execution.code.find(pc) }.filter(|_| address < NULL_PAGE)?;
+    let CodeKind::Optimized(code) = &blob.kind else { return None };
+    code.tables.after_null_fault(pc - blob.addresses.start).map(|offset| blob.addresses.start + offset)
 }
 
 fn optimizer() -> &'static Optimizer {
