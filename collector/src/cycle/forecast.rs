@@ -49,14 +49,16 @@ pub struct Forecast {
     /// Since `young_start`.
     allocated: f64,
     /// Between the starts of the last two young cycles.
-    young_period: f64,
+    last_eden: f64,
     mean_rate: f64,
     young_cycles: u32,
     /// The longest recent young cycle, fading, and the mean.
     young_worst: f64,
     young_mean: f64,
     young_live: f64,
-    promotion_rate: f64,
+    /// The share of what is allocated that gets promoted.
+    promoted_share: f64,
+    is_old_running: bool,
     old_time: f64,
     /// What the last old cycle left in the old generation.
     old_after: f64,
@@ -72,13 +74,14 @@ impl Forecast {
             burst_rate: 0.0,
             young_start: now,
             allocated: 0.0,
-            young_period: 0.0,
+            last_eden: 0.0,
             mean_rate: 0.0,
             young_cycles: 0,
             young_worst: 0.0,
             young_mean: 0.0,
             young_live: 0.0,
-            promotion_rate: 0.0,
+            promoted_share: 0.0,
+            is_old_running: false,
             old_time: 0.0,
             old_after: 0.0,
         }
@@ -96,9 +99,11 @@ impl Forecast {
 
     pub fn cycle_started(&mut self, generation: Generation, now: Instant) {
         if generation == Generation::Young {
-            self.young_period = (now - self.young_start).as_secs_f64().max(f64::EPSILON);
-            self.mean_rate = self.allocated / self.young_period;
+            self.last_eden = self.allocated;
+            self.mean_rate = self.allocated / (now - self.young_start).as_secs_f64().max(f64::EPSILON);
             (self.young_start, self.allocated) = (now, 0.0);
+        } else {
+            self.is_old_running = true;
         }
     }
 
@@ -109,14 +114,18 @@ impl Forecast {
             self.young_worst = time.max(0.8 * self.young_worst);
             self.young_mean = f64::midpoint(self.young_mean, time);
             self.young_live = (selection.live - selection.promoted) as f64;
-            self.promotion_rate = f64::midpoint(self.promotion_rate, selection.promoted as f64 / self.young_period);
+            // A cycle with little eden says little about the share.
+            let weight = self.last_eden / (self.last_eden + EDEN.start) / 2.0;
+            let share = (selection.promoted as f64 / self.last_eden.max(1.0)).min(1.0);
+            self.promoted_share += weight * (share - self.promoted_share);
         } else {
+            self.is_old_running = false;
             self.old_time = time.max(0.5 * self.old_time);
             self.old_after = usage.old as f64;
         }
     }
 
-    /// Why a young cycle should start now, if it should.
+    /// Why a young cycle should start now, if it should. One reason is that only a young cycle can start an old one.
     pub fn young_cause(&self, usage: Usage) -> Option<Cause> {
         let (used, limit) = (usage.used as f64, usage.limit as f64);
         let free = (limit - used).max(0.0);
@@ -125,6 +134,7 @@ impl Forecast {
         let is_warming = self.young_cycles < WARMUP_CYCLES;
         let rules = [
             (Cause::ALLOCATION_RATE, is_worthwhile && free <= self.headroom(limit)),
+            (Cause::ALLOCATION_RATE, !self.is_old_running && self.is_old_urgent(usage)),
             (Cause::WARMUP, is_warming && self.allocated >= f64::from(self.young_cycles + 1) * WARMUP_STEP * limit),
             (Cause::HIGH_USAGE, self.allocated >= self.eden_size(usage) && used >= self.initial_size),
             (Cause::HIGH_USAGE, self.allocated >= self.max_young_size),
@@ -148,9 +158,17 @@ impl Forecast {
         let (old, limit) = (usage.old as f64, usage.limit as f64);
         let (growth, room) = (old - self.old_after, (limit - self.old_after).max(0.0));
         let tolerated = self.old_after.max(OLD_GROWTH).max((self.initial_size - self.old_after) / 3.0).min(room / 3.0);
-        let promoted_meanwhile = self.promotion_rate * (self.old_time + self.young_period) * SAFETY;
-        let would_crowd_young = old + promoted_meanwhile + 2.0 * self.headroom(limit) >= limit;
-        growth > tolerated || (would_crowd_young && growth > room / 8.0)
+        growth > tolerated || self.is_old_urgent(usage)
+    }
+
+    /// Whether promotion would crowd out eden before an old cycle that starts now has ended.
+    fn is_old_urgent(&self, usage: Usage) -> bool {
+        let (old, limit) = (usage.old as f64, usage.limit as f64);
+        let meanwhile = self.burst_rate * (self.young_worst + self.old_time) * SAFETY;
+        let promoted = self.promoted_share * (self.allocated + meanwhile);
+        // What this young cycle promotes can only be freed by the next old cycle.
+        let growth = old + self.promoted_share * self.allocated - self.old_after;
+        old + promoted + self.headroom(limit) >= limit && growth > ((limit - self.old_after) / 6.0).max(limit / 100.0)
     }
 
     /// How long the collector stays idle before it looks for garbage that keeps memory from being given back.
@@ -211,6 +229,16 @@ mod tests {
     fn a_growing_heap_follows_the_cost_of_its_cycles() {
         assert_eq!(trigger(warmed(0, 1)), 24);
         assert_eq!(trigger(warmed(0, 1000)), 192);
+    }
+
+    #[test]
+    fn an_eden_that_survives_calls_for_an_old_cycle_in_time() {
+        let (mut forecast, now) = warmed(1000, 500);
+        forecast.cycle_ended(Generation::Old, Duration::from_millis(200), &Selection::default(), usage(400, 400));
+        forecast.allocated(300 * MIB, now);
+        assert_eq!(forecast.young_cause(usage(700, 400)), None);
+        forecast.promoted_share = 1.0;
+        assert!(forecast.young_cause(usage(700, 400)).is_some() && forecast.is_old_due(usage(700, 400)));
     }
 
     #[test]
