@@ -81,10 +81,6 @@ impl ControlFlow {
         &self.reverse_postorder
     }
 
-    pub fn has_loops(&self) -> bool {
-        self.blocks.iter().any(|block| block.is_loop_header)
-    }
-
     fn link(&mut self, code: &Code) {
         let mut targets = Vec::new();
         for id in 0..self.blocks.len() {

@@ -59,7 +59,7 @@ pub(crate) fn print_and_clear(t: &mut Thread) {
 
 pub(super) unsafe extern "C" fn fatal_error(_: Env, message: *const c_char) -> ! {
     // SAFETY: native code passes a C string.
-    let message = (!message.is_null()).then(|| unsafe { CStr::from_ptr(message) }).unwrap_or_default();
+    let message = if message.is_null() { c"" } else { unsafe { CStr::from_ptr(message) } };
     println!("FATAL ERROR in native method: {}", message.to_string_lossy());
     if let Some(method) = super::locals::running_method() {
         println!("\tat {method}");

@@ -20,7 +20,7 @@ pub(crate) mod signals;
 pub(crate) mod system;
 mod threads;
 
-use rjvm_runtime::{Arguments, Class, Exception, Handle, JavaResult, Thread};
+use rjvm_runtime::{Arguments, Class, Exception, Handle, JavaResult, Thread, Value};
 
 use crate::builtin::{BuiltinTable, do_nothing};
 use crate::builtins;
@@ -59,10 +59,16 @@ pub const BUILTINS: BuiltinTable = builtins! {
             Ok(().into())
         },
         "scopedValueCache" => |t, _| Ok(threads::scoped_value_cache(t).into()),
-        "setScopedValueCache" => |t, args| Ok(threads::set_scoped_value_cache(t, args.handle(0)).into()),
+        "setScopedValueCache" => |t, args| {
+            threads::set_scoped_value_cache(t, args.handle(0));
+            Ok(Value::Void)
+        },
         "ensureMaterializedForStackWalk" => do_nothing,
         "holdsLock" => |t, args| required(t, args, 0).map(|object| t.holds_lock(object.get(t)).into()),
-        "yield0" => |t, _| Ok(t.blocked(std::thread::yield_now).into()),
+        "yield0" => |t, _| {
+            t.blocked(std::thread::yield_now);
+            Ok(Value::Void)
+        },
     }
     "java/lang/VirtualThread" {
         "notifyJvmtiStart" => do_nothing,

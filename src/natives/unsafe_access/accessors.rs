@@ -31,6 +31,10 @@ impl Place {
     }
 }
 
+fn widen(bits: impl Into<u64>) -> u64 {
+    bits.into()
+}
+
 /// Evaluates `$body` with `$bits` and `$atomic` naming the integer types of `$size` bytes.
 macro_rules! by_size {
     ($size:expr, |$bits:ident, $atomic:ident| $body:expr) => {
@@ -67,8 +71,8 @@ pub(super) fn get<T: JavaType, const VOLATILE: bool>(t: &mut Thread, args: Argum
     unsafe {
         let bits = guarded(t, || {
             by_size!(T::TYPE.size(), |Bits, Atomic| match VOLATILE {
-                true => Atomic::from_ptr(address.cast()).load(SeqCst) as u64,
-                false => address.cast::<Bits>().read_unaligned() as u64,
+                true => widen(Atomic::from_ptr(address.cast()).load(SeqCst)),
+                false => widen(address.cast::<Bits>().read_unaligned()),
             })
         })?;
         Ok(Value::from_bits(t, T::TYPE, bits))
@@ -116,7 +120,7 @@ fn exchange<T: JavaType>(t: &mut Thread, args: Arguments) -> JavaResult<(Value, 
                 let cell = Atomic::from_ptr(address.cast());
                 let (Ok(found) | Err(found)) =
                     cell.compare_exchange(expected as Bits, replacement as Bits, SeqCst, SeqCst);
-                (found as u64, found == expected as Bits)
+                (widen(found), found == expected as Bits)
             })
         })?;
         Ok((Value::from_bits(t, T::TYPE, found), replaced))

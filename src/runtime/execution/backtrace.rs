@@ -54,10 +54,8 @@ impl Location {
     fn unpack(word: i64) -> Location {
         let address = word & ((1 << BCI_SHIFT) - 1) & !HIDDEN_ABOVE;
         // SAFETY: only `pack` makes the words of a backtrace, which keeps their classes loaded.
-        Location {
-            method: unsafe { Method::from_header(address as *const MethodHeader) },
-            bci: (word >> BCI_SHIFT) as u16,
-        }
+        let method = unsafe { Method::from_header(address as *const MethodHeader) };
+        Location { method, bci: (word >> BCI_SHIFT) as u16 }
     }
 }
 

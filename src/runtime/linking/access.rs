@@ -5,9 +5,9 @@ use rjvm_classfile::{AccessFlags, descriptor, mutf8};
 use crate::{Class, Exception, JavaResult, Thread, throw};
 
 enum Denial {
-    NotPublic,
-    NotRead,
-    NotExported,
+    PackagePrivate,
+    Unread,
+    Unexported,
 }
 
 fn deny_class(caller: &Class, class: &Class) -> Option<Denial> {
@@ -15,13 +15,13 @@ fn deny_class(caller: &Class, class: &Class) -> Option<Denial> {
     if caller.same_package(class) {
         None
     } else if !class.is_public() {
-        Some(Denial::NotPublic)
+        Some(Denial::PackagePrivate)
     } else if class.primitive().is_some() || caller.loader().is_boot() && !crate::vm().has_modules() {
         None
     } else if !caller.module().reads(class.module()) {
-        Some(Denial::NotRead)
+        Some(Denial::Unread)
     } else {
-        (!class.module().exports(class.package(), caller.module())).then_some(Denial::NotExported)
+        (!class.module().exports(class.package(), caller.module())).then_some(Denial::Unexported)
     }
 }
 
@@ -29,9 +29,9 @@ fn deny_class(caller: &Class, class: &Class) -> Option<Denial> {
 fn explain_modules(t: &Thread, caller: &Class, class: &Class, denial: Denial) -> Option<String> {
     let (from, to) = (caller.module().describe(t), class.module().describe(t));
     let reason = match denial {
-        Denial::NotPublic => return None,
-        Denial::NotRead => format!("{from} does not read {to}"),
-        Denial::NotExported => format!("{to} does not export {} to {from}", descriptor::external_name(class.package())),
+        Denial::PackagePrivate => return None,
+        Denial::Unread => format!("{from} does not read {to}"),
+        Denial::Unexported => format!("{to} does not export {} to {from}", descriptor::external_name(class.package())),
     };
     Some(format!("class {caller} (in {from}) cannot access class {class} (in {to}) because {reason}"))
 }

@@ -19,7 +19,7 @@ pub struct BootPath {
     patches: HashMap<Vec<u8>, SearchPath>,
     appended: SearchPath,
     /// Each package that has a loaded class, with the place that its first class came from.
-    packages: Mutex<HashMap<Box<[u8]>, Box<[u8]>>>,
+    packages: Mutex<HashMap<Vec<u8>, Vec<u8>>>,
 }
 
 /// A class file, and the folder or jar that held it unless the image did.
@@ -62,7 +62,7 @@ impl BootPath {
         let definition = Definition { name: Some(name), bytes, source: Some(&source), ..Definition::default() };
         let class = loader.derive(t, definition, true)?;
         if !package.is_empty() {
-            self.packages.lock().entry_ref(package).or_insert_with(|| source.into());
+            self.packages.lock().entry_ref(package).or_insert_with(|| source);
         }
         Ok(Some(class))
     }
@@ -76,10 +76,10 @@ impl BootPath {
     }
 
     pub(super) fn package_source(&self, package: &[u8]) -> Option<Vec<u8>> {
-        self.packages.lock().get(package).map(|source| source.to_vec())
+        self.packages.lock().get(package).cloned()
     }
 
     pub(super) fn packages(&self) -> Vec<Vec<u8>> {
-        self.packages.lock().keys().map(|package| package.to_vec()).collect()
+        self.packages.lock().keys().cloned().collect()
     }
 }

@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 
 use rjvm_collector::{self as collector, Slot};
 
-use crate::{Class, JavaResult, Obj, Thread};
+use crate::{Class, Obj, Thread};
 
 /// `Option<Handle>` has the representation of JNI's `jobject`. A handle is valid until its scope ends.
 #[derive(Clone, Copy, Debug)]
@@ -124,19 +124,6 @@ impl Thread {
         self.handles.top.set(self.handles.top.get().min(mark.0));
     }
 
-    /// Lets go of a handle's object, and takes back the deleted handles at the top of the stack.
-    pub fn delete_handle(&self, handle: Handle) {
-        handle.clear();
-        let HandleStack { top, .. } = &self.handles;
-        while top.get() > 0 && self.handles.slot(top.get() - 1).bits() == 0 {
-            top.set(top.get() - 1);
-        }
-    }
-
-    pub fn owns_handle(&self, handle: Handle) -> bool {
-        self.handles.slots().any(|slot| std::ptr::eq(slot, handle.slot()))
-    }
-
     /// Runs `body`, and frees the handles that it made.
     #[inline]
     pub fn scoped<R>(&mut self, body: impl FnOnce(&mut Thread) -> R) -> R {
@@ -144,17 +131,6 @@ impl Thread {
         let result = body(self);
         self.release_handles(mark);
         result
-    }
-
-    /// Like [`scoped`](Self::scoped), but the result gets a handle in the enclosing scope.
-    pub fn scoped_object(
-        &mut self,
-        body: impl FnOnce(&mut Thread) -> JavaResult<Option<Handle>>,
-    ) -> JavaResult<Option<Handle>> {
-        let mark = self.handle_mark();
-        let result = body(self).map(|handle| handle.and_then(|handle| handle.try_get(self)));
-        self.release_handles(mark);
-        result.map(|object| object.map(Obj::handle))
     }
 }
 

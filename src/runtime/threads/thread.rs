@@ -73,6 +73,7 @@ fn as_slot(word: &Cell<u64>) -> &Slot {
 
 impl Thread {
     /// Joins the calling thread to the heap, running, with no Java object yet. It lives until [`leave`](Self::leave).
+    #[expect(clippy::mut_from_ref, reason = "the thread is new, and only holds the link")]
     pub(super) fn enter(link: &'static Link) -> &'static mut Thread {
         let (low, high) = stack_bounds();
         // Optimized code finds nulls by faulting, and native code may have started the thread with signals blocked.
