@@ -91,6 +91,9 @@ impl Intrinsic {
             Self::CurrentThread => masm.mov(result, context_field!(current_thread)),
             Self::CurrentCarrierThread => masm.mov(result, context_field!(carrier_thread)),
             Self::ScopedValueCache => masm.mov(result, context_field!(scoped_value_cache)),
+            Self::SetCurrentThread => masm.store(Word, context_field!(current_thread), second),
+            Self::SetScopedValueCache => masm.store(Word, context_field!(scoped_value_cache), first),
+            Self::Nothing => {}
             Self::SpinWait => masm.spin_hint(),
             Self::ReferenceGet => masm.load_reference(result, first.at(offset_of(vm, KnownField::ReferenceReferent))),
             Self::Min(width) | Self::Max(width) => {

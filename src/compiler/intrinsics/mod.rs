@@ -53,7 +53,11 @@ pub enum Intrinsic {
     IsAssignableFrom,
     CurrentThread,
     CurrentCarrierThread,
+    SetCurrentThread,
     ScopedValueCache,
+    SetScopedValueCache,
+    /// A notification that nothing listens for.
+    Nothing,
     SpinWait,
     ReferenceGet,
     RefersTo,

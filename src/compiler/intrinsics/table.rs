@@ -105,7 +105,19 @@ pub(super) const GROUPS: &[(&str, &[Row])] = &[
             ("currentThread", "()Ljava/lang/Thread;", CurrentThread),
             ("currentCarrierThread", "()Ljava/lang/Thread;", CurrentCarrierThread),
             ("scopedValueCache", "()[Ljava/lang/Object;", ScopedValueCache),
+            ("setCurrentThread", "(Ljava/lang/Thread;)V", SetCurrentThread),
+            ("setScopedValueCache", "([Ljava/lang/Object;)V", SetScopedValueCache),
             ("onSpinWait", "()V", SpinWait),
+        ],
+    ),
+    (
+        "java/lang/VirtualThread",
+        &[
+            ("notifyJvmtiStart", "()V", Nothing),
+            ("notifyJvmtiEnd", "()V", Nothing),
+            ("notifyJvmtiMount", "(Z)V", Nothing),
+            ("notifyJvmtiUnmount", "(Z)V", Nothing),
+            ("notifyJvmtiDisableSuspend", "(Z)V", Nothing),
         ],
     ),
     (

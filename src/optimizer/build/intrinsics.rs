@@ -101,6 +101,7 @@ impl Builder<'_> {
                 let Some(offset) = self.vm.field_offset(KnownField::ReferenceReferent) else { return Ok(None) };
                 self.editor.load(Access::new(BasicType::Reference, Memory::Unknown, offset), reference)
             }
+            (Nothing, _) => Value::NONE,
             (SpinWait, _) => self.fence(self::Fence::Spin),
             (Fence(masm::Fence::Full), _) => self.fence(self::Fence::Full),
             (Fence(masm::Fence::StoreStore), _) => self.fence(self::Fence::StoreStore),

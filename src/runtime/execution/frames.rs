@@ -41,6 +41,24 @@ pub struct Frame {
     pub kind: FrameKind,
 }
 
+/// The words that a frame may still read. They are counted down from its frame pointer.
+pub(super) struct LiveWords {
+    pub count: usize,
+    /// A bit for each of the first words that this frame doesn't use.
+    pub unset: u32,
+}
+
+impl LiveWords {
+    /// The number of the word at `offset` from the frame pointer.
+    pub const fn index(offset: isize) -> usize {
+        (-offset) as usize / size_of::<u64>() - 1
+    }
+
+    pub const fn offset(index: usize) -> isize {
+        -(((index + 1) * size_of::<u64>()) as isize)
+    }
+}
+
 impl Frame {
     /// The frame that the record at `record` leads to, or `None` for zero. `real_pc` sees through a replaced return
     /// address.
@@ -129,27 +147,43 @@ impl Frame {
         }
     }
 
-    /// Visits each word that holds a reference, always in the same order.
+    /// Visits each word that holds a reference.
     pub fn for_each_reference(&self, mut visit: impl FnMut(&Slot)) {
-        let mut visit = |offset| visit(self.slot(offset));
+        self.scan(|offset| visit(self.slot(offset)));
+    }
+
+    /// Visits the offset of each word that holds a reference, and tells which words the frame may still read.
+    #[inline]
+    pub(super) fn scan(&self, mut visit: impl FnMut(isize)) -> LiveWords {
+        let down_to = |offset: isize, unset| LiveWords { count: LiveWords::index(offset) + 1, unset };
         match self.kind {
             FrameKind::Interpreted | FrameKind::Baseline(..) => {
                 let (prepared, position) = (self.prepared(), self.position());
-                if prepared.data.is_synchronized {
+                let (data, end) = (&prepared.data, usize::from(prepared.data.max_locals) + usize::from(position.depth));
+                if data.is_synchronized {
                     visit(layout::LOCKED_OBJECT);
                 }
                 if position.is_entering {
-                    return for_each_reference_argument(self.method(), |slot| visit(layout::local(slot)));
+                    for_each_reference_argument(self.method(), |slot| visit(layout::local(slot)));
+                } else {
+                    prepared.for_each_reference(position.bci, end, |slot| visit(layout::local(slot)));
                 }
-                let end = usize::from(prepared.data.max_locals) + usize::from(position.depth);
-                prepared.for_each_reference(position.bci, end, |slot| visit(layout::local(slot)));
+                let unless = |is_set: bool, offset| u32::from(!is_set) << LiveWords::index(offset);
+                let unset = unless(matches!(self.kind, FrameKind::Interpreted), layout::POSITION)
+                    | unless(data.uses_locks, layout::LOCK_DEPTH)
+                    | unless(data.is_synchronized, layout::LOCKED_OBJECT);
+                LiveWords { count: LiveWords::index(layout::local(end)), unset }
             }
             FrameKind::Native => {
                 let first = layout::native_arguments(self.method().argument_slots());
                 for_each_reference_argument(self.method(), |slot| visit(first + 8 * slot as isize));
+                down_to(first, 0)
             }
-            FrameKind::Optimized(code, start) => code.site(self.pc - start).references().for_each(visit),
-            FrameKind::Upcall => {}
+            FrameKind::Optimized(code, start) => {
+                code.site(self.pc - start).references().for_each(visit);
+                LiveWords { count: code.frame_size() / size_of::<u64>(), unset: 0 }
+            }
+            FrameKind::Upcall => down_to(layout::UPCALL_ANCHOR, 0),
         }
     }
 
@@ -162,32 +196,6 @@ impl Frame {
             }
             FrameKind::Optimized(code, _) => Some(code.keeper()),
             FrameKind::Upcall => None,
-        }
-    }
-
-    /// Visits the offset of each word that the frame may still read, its references included.
-    pub(super) fn for_each_live_word(&self, mut visit: impl FnMut(isize)) {
-        match self.kind {
-            FrameKind::Interpreted | FrameKind::Baseline(..) => {
-                let data = &self.prepared().data;
-                let header = [
-                    (layout::METHOD, true),
-                    (layout::POSITION, matches!(self.kind, FrameKind::Interpreted)),
-                    (layout::LOCK_DEPTH, data.uses_locks),
-                    (layout::LOCKED_OBJECT, data.is_synchronized),
-                ];
-                header.into_iter().filter(|&(_, is_set)| is_set).for_each(|(offset, _)| visit(offset));
-                (0..usize::from(data.max_locals) + usize::from(self.position().depth))
-                    .map(layout::local)
-                    .for_each(visit);
-            }
-            FrameKind::Native => {
-                let slots = self.method().argument_slots();
-                visit(layout::METHOD);
-                (layout::native_arguments(slots)..).step_by(8).take(slots).for_each(visit);
-            }
-            FrameKind::Optimized(code, _) => (-(code.frame_size() as isize)..0).step_by(8).for_each(visit),
-            FrameKind::Upcall => unreachable!("an upcall frame is never copied"),
         }
     }
 

@@ -104,6 +104,7 @@ impl Prepared {
     }
 
     /// Visits the slots below `end` that hold a reference before the instruction at `bci`. Locals count first.
+    #[inline]
     pub fn for_each_reference(&self, bci: u16, end: usize, mut visit: impl FnMut(usize)) {
         let maps = self.maps();
         let small = &maps.small[usize::from(bci)];
@@ -122,6 +123,7 @@ impl Prepared {
         }
     }
 
+    #[inline]
     fn maps(&self) -> &ReferenceMaps {
         self.maps.get_or_init(|| {
             let small = self.code.bytecode().iter().map(|_| AtomicU64::new(0)).collect();

@@ -14,15 +14,18 @@
 use rjvm_collector::{Immovable, Slot};
 
 use super::Entry;
-use super::image::{self, Image};
+use super::image::{Image, Packer};
 use crate::execution::backtrace::Location;
-use crate::execution::frames::Frame;
+use crate::execution::frames::{Frame, FrameKind};
 use crate::known::OBJECT;
 use crate::{Blocker, Handle, JavaResult, Obj, Thread};
 
 /// The frames of a segment; the oldest one of a freeze may have nearly twice as many. Raising it saves memory and
 /// returns into frozen frames, and makes each switch of a deep stack copy more.
 const SEGMENT_FRAMES: usize = 16;
+
+/// So few frames cost less to copy than to split.
+const FEWEST_FRAMES: usize = 6;
 
 const WORDS: usize = 0;
 const NEXT: usize = 1;
@@ -45,14 +48,17 @@ impl Header {
     /// In the first word: the thread is in `Object.wait`.
     const IS_WAITING: i64 = i64::MIN;
 
+    #[inline]
     fn pack(self) -> [i64; Self::WORDS] {
-        let halves = [(self.stack_words, self.most_stack_words), (self.lock_depth, self.locks)];
-        halves.map(|(high, low)| i64::from(high) << 32 | i64::from(low))
+        let join = |high: u32, low: u32| i64::from(high) << 32 | i64::from(low);
+        [join(self.stack_words, self.most_stack_words), join(self.lock_depth, self.locks)]
     }
 
+    #[inline]
     fn unpack(words: &[i64]) -> Header {
-        let halves = [words[0] & !Self::IS_WAITING, words[1]].map(|word| ((word >> 32) as u32, word as u32));
-        let [(stack_words, most_stack_words), (lock_depth, locks)] = halves;
+        let split = |word: i64| ((word >> 32) as u32, word as u32);
+        let ((stack_words, most_stack_words), (lock_depth, locks)) =
+            (split(words[0] & !Self::IS_WAITING), split(words[1]));
         Header { stack_words, most_stack_words, lock_depth, locks }
     }
 }
@@ -61,34 +67,38 @@ impl Header {
 #[derive(Default)]
 pub struct Freezer {
     frames: Vec<Frame>,
-    packed: Vec<i64>,
-    /// The addresses of the frames' references.
-    references: Vec<usize>,
+    packer: Packer,
     keepers: Vec<Immovable>,
 }
 
 impl Freezer {
-    /// Copies the frames and locks above `entry`, which is not pinned. Returns the youngest segment, and the upcall frame
-    /// that the copy ends at. The stack stays as it is.
+    /// Copies the frames and locks above `entry`. Returns the youngest segment and the upcall frame that the copy ends
+    /// at, or `None` if another upcall comes first. The stack stays as it is.
     pub(super) fn copy(
         &mut self,
         t: &mut Thread,
         entry: &Entry,
         blocker: Option<Blocker>,
-    ) -> JavaResult<(Handle, Frame)> {
+    ) -> JavaResult<Option<(Handle, Frame)>> {
         self.frames.clear();
         // A yield has nothing left to do but return, so its own frame is not kept.
-        let frames = t.frames().skip(usize::from(blocker.is_none()));
-        self.frames.extend(frames.take_while(|frame| frame.pointer < entry.base.address));
-        let upcall = self.frames.pop().expect("`enter` made an upcall");
-        // Only walks of a virtual thread go on into frames that have yet to thaw.
-        let segments = if entry.is_virtual_thread { self.frames.len() / SEGMENT_FRAMES } else { 1 };
-        let (mut next, mut end) = (entry.frozen_rest.get(), self.frames.len());
-        for start in (1..segments).rev().map(|segment| segment * SEGMENT_FRAMES) {
-            next = Some(self.copy_segment(t, entry, start..end, next, None)?);
-            end = start;
+        let mut frames = t.frames().skip(usize::from(blocker.is_none()));
+        let upcall = loop {
+            match frames.next().expect("`enter` made an upcall") {
+                upcall @ Frame { kind: FrameKind::Upcall, .. } => break upcall,
+                frame => self.frames.push(frame),
+            }
+        };
+        if upcall.next_record() != entry.base.address {
+            return Ok(None);
         }
-        self.copy_segment(t, entry, 0..end, next, blocker).map(|youngest| (youngest, upcall))
+        let (mut next, mut end) = (entry.frozen_rest.get(), self.frames.len());
+        let length = segment_length(entry, end);
+        for segment in (1..end / length).rev() {
+            next = Some(self.copy_segment(t, entry, segment * length..end, next, None)?);
+            end = segment * length;
+        }
+        self.copy_segment(t, entry, 0..end, next, blocker).map(|youngest| Some((youngest, upcall)))
     }
 
     fn copy_segment(
@@ -99,40 +109,59 @@ impl Freezer {
         next: Option<Handle>,
         blocker: Option<Blocker>,
     ) -> JavaResult<Handle> {
-        let Freezer { frames, packed, references, keepers } = self;
+        let Freezer { frames, packer, keepers } = self;
         let first_lock = if range.start == 0 { entry.base.lock_depth } else { t.lock_entries().len() };
-        packed.clear();
-        references.clear();
+        let locks = t.lock_entries().len().saturating_sub(first_lock);
+        packer.words.clear();
+        packer.references.clear();
         keepers.clear();
-        packed.resize(Header::WORDS, 0);
-        packed.extend(t.repeated_locks_from(first_lock).map(i64::from));
-        let (locks, mut stack_words) = (packed.len() - Header::WORDS, 0);
+        packer.words.extend_from_slice(&[0; Header::WORDS]);
+        t.repeated_locks_from(first_lock).for_each(|is_repeated| packer.words.push(is_repeated.into()));
+        let mut stack_words = 0;
         for frame in &frames[range] {
-            image::pack(frame, packed, references);
-            stack_words += ((frame.pointer - frame.record) / size_of::<u64>()) as u32;
-            keepers.extend(frame.keeper().filter(|keeper| keepers.last() != Some(keeper)));
+            stack_words += packer.pack(frame) as u32;
+            if let Some(keeper) = frame.keeper().filter(|keeper| keepers.last() != Some(keeper)) {
+                keepers.push(keeper);
+            }
         }
         let most_stack_words = next.map_or(0, |next| Frozen::new(next.get(t)).header.most_stack_words).max(stack_words);
         let header =
             Header { stack_words, most_stack_words, lock_depth: entry.base.lock_depth as u32, locks: locks as u32 };
-        packed[..Header::WORDS].copy_from_slice(&header.pack());
+        packer.words[..Header::WORDS].copy_from_slice(&header.pack());
         if let Some(Blocker::Waiting(_)) = blocker {
-            packed[0] |= Header::IS_WAITING;
+            packer.words[0] |= Header::IS_WAITING;
         }
 
         // Both allocations may reach a safepoint, so the references are read only afterwards.
-        let (words, object) = (t.new_array_of(packed)?, OBJECT.load(t)?);
-        let array = t.new_object_array(object, LOCKS + locks + references.len() + keepers.len())?;
-        let t = &*t;
-        let monitor = blocker.map(|(Blocker::Entering(monitor) | Blocker::Waiting(monitor))| monitor);
-        let fixed = [Some(words), next, monitor].map(|handle| handle.map(|handle| handle.get(t)));
-        // SAFETY: the addresses are those of reference slots in frames that are still on the stack.
-        let in_frames = references.iter().map(|&address| Obj::load(t, unsafe { Slot::at(address) }));
-        let keepers = keepers.iter().map(|&keeper| Some(Obj::new(t, t.mutator.immovable(keeper))));
-        let elements = fixed.into_iter().chain(t.locks_from(first_lock).map(Some)).chain(in_frames).chain(keepers);
+        let (words, object) = (t.new_array_of(&packer.words)?, OBJECT.load(t)?);
+        let array = t.new_object_array(object, LOCKS + locks + packer.references.len() + keepers.len())?;
+        let (t, mut index) = (&*t, LOCKS);
         let filled = array.get(t);
-        elements.enumerate().for_each(|(index, element)| filled.set_element(index, element));
+        filled.set_element(WORDS, Some(words.get(t)));
+        filled.set_element(NEXT, next.map(|next| next.get(t)));
+        filled.set_element(MONITOR, blocker.map(|(Blocker::Entering(it) | Blocker::Waiting(it))| it.get(t)));
+        let mut append = |element| {
+            filled.set_element(index, element);
+            index += 1;
+        };
+        t.locks_from(first_lock).for_each(|locked| append(Some(locked)));
+        // SAFETY: the addresses are those of reference slots in frames that are still on the stack.
+        packer.references.iter().for_each(|&address| append(Obj::load(t, unsafe { Slot::at(address) })));
+        keepers.iter().for_each(|&keeper| append(Some(Obj::new(t, t.mutator.immovable(keeper)))));
         Ok(array)
+    }
+}
+
+/// How many frames to put in each segment, when `frames` are on the stack. The oldest segment takes the remainder too.
+fn segment_length(entry: &Entry, frames: usize) -> usize {
+    if !entry.is_virtual_thread {
+        // Only walks of a virtual thread go on into frames that have yet to thaw.
+        frames
+    } else if entry.thawed_segments.get() == 1 && frames > FEWEST_FRAMES {
+        // The oldest of the frames that thawed has not returned. Next time, the older half may not be needed at all.
+        SEGMENT_FRAMES.min(frames / 2)
+    } else {
+        SEGMENT_FRAMES
     }
 }
 
@@ -145,6 +174,7 @@ pub struct Frozen<'t> {
 }
 
 impl<'t> Frozen<'t> {
+    #[inline]
     pub(super) fn new(objects: Obj<'t>) -> Frozen<'t> {
         // SAFETY: by the module's invariant, nothing writes the array.
         let words = unsafe { objects.element(WORDS).expect("a frozen stack has its words").elements().as_slice() };

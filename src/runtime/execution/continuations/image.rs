@@ -3,57 +3,90 @@
 //! The packed form has, for each frame from the youngest:
 //!
 //! ```text
-//! | words, with its record (20 bits) | pc, from the start of the code cache (44 bits) |
-//! then for each 32 words, from the lowest:  | which are references | which are other words |, and those other words
+//! | words, with its record (18 bits) | groups (14 bits) | pc, from the start of the code cache (32 bits) |
+//! then for each group of 32 words, down from the frame pointer:
+//! | which are references | which are other words |, and those other words
 //! ```
 //!
 //! References are kept apart, in the same order. Words that are dead or zero are left out, and so is the chain of frame
 //! pointers, so the frames can be unpacked at any address.
 
+use std::mem::offset_of;
+
 use rjvm_compiler::abi::frame::Record;
-use smallvec::SmallVec;
 
 use crate::execution::JavaFrame;
-use crate::execution::frames::Frame;
+use crate::execution::frames::{Frame, LiveWords};
 
 const WORD: usize = size_of::<u64>();
-const RECORD_WORDS: usize = size_of::<Record>() / WORD;
 const GROUP: usize = 32;
-const PC_BITS: u32 = 44;
+const GROUPS_SHIFT: u32 = 32;
+const SIZE_SHIFT: u32 = 46;
 
-/// Appends `frame` to `packed`, and the addresses of its references to `references`.
-pub fn pack(frame: &Frame, packed: &mut Vec<i64>, references: &mut Vec<usize>) {
-    let size = (frame.pointer - frame.record) / WORD;
-    packed.push((size << PC_BITS | (frame.pc - code_base())) as i64);
-    let mut groups = SmallVec::<[(u32, u32); 4]>::from_elem((0, 0), size.div_ceil(GROUP));
-    let place = |address: usize| ((address - frame.record) / WORD / GROUP, (address - frame.record) / WORD % GROUP);
-    frame.for_each_live_word(|offset| {
-        let (group, bit) = place(frame.pointer.wrapping_add_signed(offset));
-        groups[group].1 |= u32::from(frame.word(offset) != 0) << bit;
-    });
-    frame.for_each_reference(|slot| {
-        let (group, bit) = place(slot.address());
-        groups[group].0 |= u32::from(slot.bits() != 0) << bit;
-    });
-    for (group, (are_references, are_live)) in groups.into_iter().enumerate() {
-        let address = |bit: usize| frame.record + (group * GROUP + bit) * WORD;
-        let are_plain = are_live & !are_references;
-        packed.push(i64::from(are_references) << GROUP | i64::from(are_plain));
-        packed.extend(bits(are_plain).map(|bit| frame.word(address(bit).wrapping_sub(frame.pointer) as isize) as i64));
-        references.extend(bits(are_references).map(address));
+/// Frames on their way to the heap.
+#[derive(Default)]
+pub struct Packer {
+    pub words: Vec<i64>,
+    /// The addresses of the frames' references.
+    pub references: Vec<usize>,
+    /// For each group of the current frame, which words hold references. All zero between frames.
+    are_references: Vec<u32>,
+}
+
+impl Packer {
+    /// Appends `frame`, and returns the words that it takes on a stack.
+    #[inline]
+    pub fn pack(&mut self, frame: &Frame) -> usize {
+        let Packer { words, references, are_references } = self;
+        let size = (frame.pointer - frame.record) / WORD;
+        if are_references.len() * GROUP < size {
+            are_references.resize(size.div_ceil(GROUP), 0);
+        }
+        let mark = |offset| are_references[LiveWords::index(offset) / GROUP] |= 1 << (LiveWords::index(offset) % GROUP);
+        let LiveWords { count, mut unset } = frame.scan(mark);
+        let groups = count.div_ceil(GROUP);
+        words.push((size << SIZE_SHIFT | groups << GROUPS_SHIFT | (frame.pc - code_base())) as i64);
+        for (group, are_references) in are_references[..groups].iter_mut().map(std::mem::take).enumerate() {
+            let are_live = u32::MAX >> ((group + 1) * GROUP).saturating_sub(count) & !std::mem::take(&mut unset);
+            let (masks_at, mut masks) = (words.len(), 0);
+            words.push(0);
+            for bit in Bits(are_live) {
+                let slot = frame.slot(LiveWords::offset(group * GROUP + bit));
+                match slot.bits() {
+                    0 => {}
+                    _ if are_references >> bit & 1 != 0 => {
+                        references.push(slot.address());
+                        masks |= 1 << (GROUP + bit);
+                    }
+                    word => {
+                        words.push(word as i64);
+                        masks |= 1 << bit;
+                    }
+                }
+            }
+            words[masks_at] = masks;
+        }
+        size
     }
 }
 
+#[inline]
 fn code_base() -> usize {
     crate::vm().execution.code.base()
 }
 
-fn bits(mut mask: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
+/// The positions of the bits that are set, from the lowest.
+struct Bits(u32);
+
+impl Iterator for Bits {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        let lowest = (self.0 != 0).then_some(self.0.trailing_zeros() as usize);
+        self.0 &= self.0.wrapping_sub(1);
         lowest
-    })
+    }
 }
 
 /// Frames as they lie on a stack: the record that leads to the youngest, up to the frame pointer of the oldest.
@@ -70,17 +103,22 @@ impl Image {
         self.words.clear();
         self.words.resize(size, 0);
         let (base, mut start) = (self.words.as_ptr() as usize, 0);
-        let mut packed = packed.iter().map(|&word| word as u64);
-        while let Some(first) = packed.next() {
-            let mut next = || packed.next().expect("a packed frame is whole");
-            let end = start + (first >> PC_BITS) as usize;
-            for group in self.words[start..end].chunks_mut(GROUP) {
-                let masks = next();
-                bits(masks as u32).for_each(|bit| group[bit] = next());
-                bits((masks >> GROUP) as u32).for_each(|bit| group[bit] = reference());
+        let mut packed = packed.iter();
+        while let Some(&first) = packed.next() {
+            let mut next = || *packed.next().expect("a packed frame is whole") as u64;
+            let (first, pc) = (first as usize, first as u32 as usize);
+            let end = start + (first >> SIZE_SHIFT);
+            for group in 0..(first % (1 << SIZE_SHIFT)) >> GROUPS_SHIFT {
+                let (masks, highest) = (next(), end - 1 - group * GROUP);
+                for bit in Bits(masks as u32) {
+                    self.words[highest - bit] = next();
+                }
+                for bit in Bits((masks >> GROUP) as u32) {
+                    self.words[highest - bit] = reference();
+                }
             }
-            let record = [base + end * WORD, code_base() + first as usize % (1 << PC_BITS)];
-            self.words[start..start + RECORD_WORDS].copy_from_slice(&record.map(|word| word as u64));
+            self.words[start + offset_of!(Record, frame) / WORD] = (base + end * WORD) as u64;
+            self.words[start + offset_of!(Record, pc) / WORD] = (code_base() + pc) as u64;
             self.last_record = std::mem::replace(&mut start, end);
         }
     }

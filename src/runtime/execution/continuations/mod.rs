@@ -77,7 +77,8 @@ struct Entry {
     pins: Cell<u32>,
     /// The youngest segment that has yet to thaw.
     frozen_rest: Cell<Option<Handle>>,
-    /// What that segment's youngest frame continues with: the result of its call, or an exception.
+    thawed_segments: Cell<u32>,
+    /// What the next segment's youngest frame continues with: the result of its call, or an exception.
     delivery: Cell<Option<Result<Value, Handle>>>,
     /// What the oldest frame on the stack returns.
     result_type: Cell<BasicType>,
@@ -87,7 +88,7 @@ struct Entry {
 #[derive(Default)]
 pub struct Mounted {
     innermost: Cell<*const Entry>,
-    freezer: Cell<Freezer>,
+    freezer: Cell<Option<Box<Freezer>>>,
     /// The frames that are thawing, until the stub has copied them to the stack.
     image: RefCell<Image>,
 }
@@ -149,39 +150,36 @@ impl Thread {
 
     /// What would keep the thread from yielding to `scope`.
     pub fn pin_within(&self, scope: Obj<'_>) -> Option<Pin> {
-        self.pin(self.entry_with(scope)?)
-    }
-
-    fn pin(&self, outermost: &Entry) -> Option<Pin> {
-        let limit = outermost.base.address;
+        let limit = self.entry_with(scope)?.base.address;
         let entries = || self.entries().take_while(|entry| entry.base.address <= limit);
         let is_foreign = |frame: Frame| {
             matches!(frame.kind, FrameKind::Upcall) && !entries().any(|entry| entry.base.address == frame.next_record())
         };
-        if entries().any(|entry| entry.pins.get() > 0) {
-            Some(Pin::CriticalSection)
-        } else if self.native_locks() > 0 {
-            Some(Pin::Monitor)
-        } else {
-            self.frames().take_while(|frame| frame.pointer < limit).any(is_foreign).then_some(Pin::NativeFrame)
-        }
+        let has_foreign_frames = || self.frames().take_while(|frame| frame.pointer < limit).any(is_foreign);
+        entries()
+            .find_map(|entry| self.explicit_pin(entry))
+            .or_else(|| has_foreign_frames().then_some(Pin::NativeFrame))
+    }
+
+    fn explicit_pin(&self, entry: &Entry) -> Option<Pin> {
+        (entry.pins.get() > 0).then_some(Pin::CriticalSection).or((self.native_locks() > 0).then_some(Pin::Monitor))
     }
 
     /// Step 1, for the innermost continuation. `blocker` is the monitor that it would be suspended at.
     pub fn freeze(&mut self, blocker: Option<Blocker>) -> JavaResult<Result<Freeze, Pin>> {
         // SAFETY: the entry outlives this call, which the continuation makes.
         let entry = unsafe { self.stack.continuations.innermost.get().as_ref() }.expect("a continuation is running");
-        if let Some(pin) = self.pin(entry) {
+        if let Some(pin) = self.explicit_pin(entry) {
             return Ok(Err(pin));
         }
         let chunk = match entry.continuation.get(self).get_handle(&TAIL) {
             Some(chunk) => chunk,
             None => STACK_CHUNK.load(self).and_then(|class| self.new_object(class))?,
         };
-        let mut freezer = self.stack.continuations.freezer.take();
+        let mut freezer = self.stack.continuations.freezer.take().unwrap_or_default();
         let frames = freezer.copy(self, entry, blocker);
-        self.stack.continuations.freezer.set(freezer);
-        frames.map(|(frames, upcall)| Ok(Freeze { chunk, frames, upcall }))
+        self.stack.continuations.freezer.set(Some(freezer));
+        Ok(frames?.map(|(frames, upcall)| Freeze { chunk, frames, upcall }).ok_or(Pin::NativeFrame))
     }
 
     /// Step 2. It takes effect when the thread leaves the runtime, which it does next, with no safepoint.
@@ -215,6 +213,7 @@ impl Thread {
             base,
             pins: Cell::new(0),
             frozen_rest: Cell::new(None),
+            thawed_segments: Cell::new(0),
             delivery: Cell::new(None),
             result_type: Cell::new(BasicType::Void),
         };
@@ -314,6 +313,7 @@ fn thaw(t: &mut Thread, _: Arguments) -> JavaResult<Value> {
     if shift != 0 {
         image.frames().for_each(|frame| frame.shift_locks(shift));
     }
+    entry.thawed_segments.set(entry.thawed_segments.get().saturating_add(1));
     entry.result_type.set(image.oldest().method().return_type());
 
     let (end, context) = (t.top_frame().pointer, &t.context);
