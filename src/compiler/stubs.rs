@@ -192,6 +192,10 @@ impl Generator<'_> {
         });
         self.masm.jump_to_method();
 
+        self.masm.stubs.forward = self.begin("redefined method");
+        self.masm.load(Word, METHOD, field!(METHOD, MethodHeader.successor));
+        self.masm.jump_to_method();
+
         self.masm.stubs.native = self.begin("native method");
         let masm = &mut self.masm;
         let [slots, first, _] = CALL_TEMPS;

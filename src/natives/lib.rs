@@ -21,8 +21,12 @@ mod unsafe_access;
 
 use builtin::{BuiltinTable, MethodBuiltin};
 pub use jni::invocation::{java_vm, set_tool_environment};
+pub use jni::locals::in_native_frame;
+pub use jni::prefixes::set_native_prefixes;
+pub use jni::references::JniReference;
 pub use lang::signals::set_quit_handler;
 pub use lang::{make, required};
+pub use library::Library;
 use rjvm_runtime::{Method, Natives};
 pub use stacks::elements::stack_trace_elements;
 

@@ -3,7 +3,7 @@
 //! It sees the class file as it was given: the original bytecode, and methods and fields by their position.
 //! A string that it is lent lasts until its verification ends, so releasing one does nothing.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::ffi::{CStr, CString, c_char, c_void};
 
@@ -28,12 +28,15 @@ const MALFORMED: u8 = 3;
 thread_local! {
     /// The strings lent to the innermost verification. Loading a class for one can start another.
     static LENT: RefCell<HashSet<CString>> = RefCell::default();
+    /// The version of a class that it is about, for which the class's mirror stands.
+    static SUBJECT: Cell<Option<&'static Class>> = const { Cell::new(None) };
 }
 
 pub(crate) fn verify_old(t: &mut Thread, class: &'static Class) -> JavaResult<()> {
     let function = jdk_function(t, "verify", c"VerifyClassForMajorVersion")?;
     // SAFETY: that is the function's C type.
     let verify = unsafe { std::mem::transmute::<*mut c_void, Verify>(function) };
+    let outer_subject = SUBJECT.replace(Some(class));
     let mut message = vec![0; class.name().len() + 256];
     let (buffer, size, major) = (message.as_mut_ptr().cast(), message.len() as i32, file(class).version().major.into());
     let outer = LENT.take();
@@ -43,6 +46,7 @@ pub(crate) fn verify_old(t: &mut Thread, class: &'static Class) -> JavaResult<()
         in_native_frame(None, || t.blocked(|| unsafe { verify(env, mirror, buffer, size, major) }))
     });
     LENT.set(outer);
+    SUBJECT.set(outer_subject);
     if let Some(exception) = t.take_pending() {
         return Err(t.throw_object(exception));
     }
@@ -73,7 +77,8 @@ fn lend_class_name(class: &'static Class, index: u16) -> Text {
 }
 
 fn file(class: &'static Class) -> &'static ClassFile {
-    class.file().expect("libverify reads only the class that it was given")
+    let version = SUBJECT.get().filter(|version| version.original() == class).unwrap_or(class);
+    version.file().expect("libverify reads only the class that it was given")
 }
 
 fn method(class: &'static Class, index: i32) -> &'static MethodInfo {

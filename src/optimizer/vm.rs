@@ -178,6 +178,8 @@ pub trait Vm {
     /// The offset of the value in a box class.
     fn box_offset(&self, class: ClassRef) -> Option<i32>;
 
+    /// What a call of `method` runs: itself, unless its class has been redefined.
+    fn newest(&self, method: MethodRef) -> MethodRef;
     /// What a virtual or interface call selects on this class, unless the call fails.
     fn select(&self, receiver: ClassRef, resolved: MethodRef) -> Option<MethodRef>;
     /// The only method that the call can select on `receiver` and its subclasses. An assumption.

@@ -73,6 +73,15 @@ impl Command {
     }
 }
 
+/// A library that uses JVMTI. A Java agent is the JDK's `instrument`, with the jar in its options.
+#[derive(Clone, Debug)]
+pub struct Agent {
+    /// A path, or what stands between `lib` and `.so`.
+    pub library: Vec<u8>,
+    pub is_path: bool,
+    pub options: Option<Vec<u8>>,
+}
+
 /// Everything that the command line and the environment say about one run of the VM.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -89,6 +98,7 @@ pub struct Options {
     pub boot_class_path_append: Vec<PathBuf>,
     /// For each patched module, the directories and jars that are searched before it.
     pub patch_modules: Vec<(Vec<u8>, Vec<PathBuf>)>,
+    pub agents: Vec<Agent>,
     pub enable_preview: bool,
     /// The `-Xlog` arguments, and those that older logging flags stand for, in order.
     pub log: Vec<OsString>,

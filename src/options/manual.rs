@@ -60,8 +60,7 @@ mod tests {
         for (synopsis, help) in options() {
             _ = writeln!(page, "| `{}` | {help} |", synopsis.replace('|', "\\|"));
         }
-        page += "\n`-javaagent`, `-agentlib` and `-agentpath` stop the VM with an error. `-server`, `-Xshare`, `-Xbatch`\n\
-                 and `-Xnoclassgc` have no effect.\n\n\
+        page += "\n`-server`, `-Xshare`, `-Xbatch` and `-Xnoclassgc` have no effect.\n\n\
                  ## Flags\n\nNo flag needs unlocking.\n\n| Flag | Default | Effect |\n| --- | --- | --- |\n";
         for flag in Flags::TABLE {
             let default = match (flag.get)(&Flags::default()) {

@@ -9,7 +9,7 @@ use crate::flags::{FlagType, Origin};
 use crate::properties::Properties;
 use crate::syntax::Takes::{Nothing, Qualifier, Suffix, Word};
 use crate::syntax::{Match, Row, options, os_string, split_once, text};
-use crate::{Error, Mode, Options, Stream};
+use crate::{Agent, Error, Mode, Options, Stream};
 
 const MODULES: &str = "modules to be specified";
 const MODULE_PATH: &str = "module path specification";
@@ -91,9 +91,14 @@ pub(crate) const OPTIONS: &[Row<VmOptions>] = options! {
         => |_, value| warn(format_args!("Ignoring option --illegal-access={}; support was removed in 17.0", text(value)));
     "-Xbootclasspath: -Xbootclasspath/p:", Suffix(""), ""
         => |_, _| refuse("-Xbootclasspath is no longer a supported option.".into())?;
-    // A program may count on its agent, for its security say, so it does not run without it.
-    "-javaagent: -agentlib: -agentpath: -Xrun", Suffix(""), ""
-        => |_, agent| refuse(format!("rjvm does not support agents or debuggers, so it cannot load {}", text(agent)))?;
+    "-javaagent:", Suffix("JAR[=OPTIONS]"), "Load a Java agent."
+        => |vm, agent| vm.add_agent(&[b"instrument=", agent].concat(), false)?;
+    "-agentlib:", Suffix("NAME[=OPTIONS]"), "Load a native agent by its name."
+        => |vm, agent| vm.add_agent(agent, false)?;
+    "-agentpath:", Suffix("FILE[=OPTIONS]"), "Load a native agent from a file."
+        => |vm, agent| vm.add_agent(agent, true)?;
+    "-Xrun", Suffix(""), ""
+        => |_, agent| refuse(format!("rjvm does not support -Xrun, so it cannot load {}", text(agent)))?;
 };
 
 #[derive(Default)]
@@ -159,6 +164,18 @@ impl VmOptions {
         };
         self.options.patch_modules.push((module.into(), paths(path)));
         self.properties.add("jdk.module.patch", value);
+        Ok(())
+    }
+
+    fn add_agent(&mut self, agent: &[u8], is_path: bool) -> Result<(), Error> {
+        let (library, options) =
+            split_once(agent, b'=').map_or((agent, None), |(name, rest)| (name, Some(rest.into())));
+        match library {
+            b"jdwp" => return refuse("rjvm does not support debuggers, so it cannot load jdwp".into()),
+            b"instrument" => self.properties.add("jdk.module.addmods", b"java.instrument"),
+            _ => {}
+        }
+        self.options.agents.push(Agent { library: library.into(), is_path, options });
         Ok(())
     }
 

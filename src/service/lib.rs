@@ -2,6 +2,7 @@
 //!
 //! Nothing here starts a thread or runs Java code until something asks for it.
 
+mod agents;
 mod failure;
 mod flags;
 mod heap;
@@ -17,6 +18,8 @@ use rjvm_collector::Generation;
 use rjvm_runtime::{Builtin, JavaResult, KnownField, KnownMethod, Method, Natives, Obj, Ref, Thread, vm};
 
 static START_AGENT: KnownMethod = KnownMethod::new("jdk/internal/agent/Agent", "startAgent", "()V");
+static LOAD_MODULE: KnownMethod =
+    KnownMethod::new("jdk/internal/module/Modules", "loadModule", "(Ljava/lang/String;)Ljava/lang/Module;");
 
 /// When the VM started, in milliseconds since 1970.
 static START_TIME: LazyLock<u64> = LazyLock::new(|| {
@@ -37,6 +40,7 @@ fn builtin(method: &Method) -> Option<Builtin> {
 fn started(t: &mut Thread) -> JavaResult<()> {
     (rjvm_natives::natives().started)(t)?;
     tools::start(t)?;
+    agents::start(t)?;
     if vm().options.properties.iter().any(|(name, _)| name.starts_with(b"com.sun.management")) {
         START_AGENT.call(t, &[])?;
     }
@@ -46,6 +50,12 @@ fn started(t: &mut Thread) -> JavaResult<()> {
 fn cycle_ended(generation: Generation) {
     management::notify(memory::record_cycle(generation));
     tools::update_counters();
+}
+
+/// Loads one of the JDK's modules, which the program may not have asked for.
+fn load_module(t: &mut Thread, name: &str) -> JavaResult<()> {
+    let name = t.new_string(name)?;
+    LOAD_MODULE.call(t, &[name.into()]).map(drop)
 }
 
 /// One of the system properties that the VM supplies.

@@ -98,7 +98,7 @@ fn mistakes_are_named_and_exit_with_1() {
         ("-Xms2g -Xmx1g Report", "Initial heap size set to a larger value than the maximum heap size"),
         ("-Xss1k Report", "The Java thread stack size specified is too small"),
         ("-Xlog:gcc Report", "Invalid tag 'gcc' in log selection."),
-        ("-javaagent:agent.jar Report", "does not support agents"),
+        ("-agentlib:jdwp=server=y Report", "does not support debuggers"),
         ("@missing", "Error: could not open `missing'"),
         ("-jar missing.jar", "Error: Unable to access jarfile missing.jar"),
         ("-jar classes/Report.class", "Error: Invalid or corrupt jarfile classes/Report.class"),

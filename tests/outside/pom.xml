@@ -134,5 +134,20 @@
         </dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>agents</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.mockito</groupId><artifactId>mockito-core</artifactId><version>5.20.0</version>
+        </dependency>
+        <dependency>
+          <groupId>org.jacoco</groupId><artifactId>org.jacoco.agent</artifactId><version>0.8.14</version>
+          <classifier>runtime</classifier>
+        </dependency>
+        <dependency>
+          <groupId>org.jacoco</groupId><artifactId>org.jacoco.cli</artifactId><version>0.8.14</version>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>

@@ -80,6 +80,8 @@ impl SideTable {
 pub struct Stubs {
     /// The entry of a method that has not been called yet. It calls `prepare_method`, then the new entry.
     pub prepare: usize,
+    /// The entry of a method whose `successor` is set.
+    pub forward: usize,
     /// The entry of a method whose `native` is set.
     pub native: usize,
     /// The `pc` of every native frame.
@@ -135,6 +137,7 @@ impl Stubs {
     pub(crate) fn moved_by(mut self, distance: usize) -> Self {
         let Self {
             prepare,
+            forward,
             native,
             native_return,
             upcall,
@@ -151,7 +154,13 @@ impl Stubs {
         } = &mut self;
         let calls = [prepare, native, native_return, upcall, upcall_return, watermark_return, call_rust, leave_runtime];
         let interpreter = [interpreter_entry, interpreter_resume, interpreter_return, start, end];
-        calls.into_iter().chain(interpreter).chain(entries).chain(helpers).for_each(|address| *address += distance);
+        calls
+            .into_iter()
+            .chain([forward])
+            .chain(interpreter)
+            .chain(entries)
+            .chain(helpers)
+            .for_each(|address| *address += distance);
         self
     }
 

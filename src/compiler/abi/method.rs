@@ -25,6 +25,8 @@ pub struct MethodHeader {
     pub data: AtomicPtr<MethodData>,
     /// The [`NativeFunction`], once the method's code is [`Stubs::native`](super::Stubs::native).
     pub native: AtomicUsize,
+    /// Null until the class is redefined. Then where [`Stubs::forward`](super::Stubs::forward) sends calls.
+    pub successor: AtomicPtr<MethodHeader>,
     /// The declaring class.
     pub class: u32,
     /// The index in the vtable or, for a method of an interface, among that interface's methods.
@@ -36,10 +38,11 @@ pub struct MethodHeader {
 }
 
 impl MethodHeader {
-    /// Sends calls to `code`: the interpreter, the native stub or compiled code. An intrinsic keeps its own entry.
+    /// Sends calls to `code`: the interpreter, the native stub or compiled code. An intrinsic keeps its own entry,
+    /// and so does a method that has a successor.
     pub fn set_code(&self, code: usize) {
         self.body.store(code, Release);
-        if self.intrinsic.load(Acquire) == 0 {
+        if self.intrinsic.load(Acquire) == 0 && self.successor.load(Acquire).is_null() {
             self.entry.store(code, Release);
         }
     }

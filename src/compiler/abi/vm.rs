@@ -35,6 +35,11 @@ pub trait VmView {
     /// Links a site of `method`, if that takes no loading, no initialization and no Java code.
     fn try_link(&self, method: &MethodHeader, site: &Site);
 
+    /// Whether an agent may redefine methods, so that none may be inlined.
+    fn methods_may_change(&self) -> bool {
+        false
+    }
+
     /// Whether `class` stays loaded for as long as `method` does, so that its code may embed the class's address.
     fn outlives(&self, class: u32, method: &MethodHeader) -> bool;
 

@@ -93,6 +93,9 @@ impl Survey {
 
 impl<'a> Inlining<'a> {
     pub fn of(callee: &'a MethodHeader, caller: &Compiler) -> Option<Self> {
+        if caller.tier.vm.methods_may_change() && !is_object_constructor(callee) {
+            return None;
+        }
         let mut survey = Survey { bytes_left: BYTECODE_BUDGET, constructs: false };
         survey.admit(callee, usize::from(caller.tier.data.max_stack) + SPARE_SLOTS - caller.depth())?;
         Some(Self { callee, constructs: survey.constructs })

@@ -9,9 +9,9 @@ use jni_sys::{JNI_OK, JNINativeMethod};
 use rjvm_classfile::{descriptor, mutf8};
 use rjvm_runtime::{Class, JavaResult, KnownMethod, Method, Thread, throw};
 
-use super::jni_functions;
 use super::objects::with_status;
 use super::references::JniReference;
+use super::{jni_functions, prefixes};
 use crate::export::Env;
 use crate::library;
 
@@ -32,7 +32,8 @@ pub(super) fn function_of(t: &mut Thread, method: &'static Method) -> JavaResult
 
 #[cold]
 fn bind(t: &mut Thread, method: &'static Method) -> JavaResult<*const c_void> {
-    for symbol in symbols(method.class().name(), method.name(), method.descriptor()) {
+    let names = std::iter::once(method).chain(prefixes::wrapper_of(method)).map(Method::name);
+    for symbol in names.flat_map(|name| symbols(method.class().name(), name, method.descriptor())) {
         if let Some(function) = look_up(t, method, &symbol)? {
             method.native_code.store(function.as_ptr(), Ordering::Release);
             return Ok(function.as_ptr());
@@ -87,7 +88,7 @@ fn mangle(name: &[u8]) -> Option<String> {
 }
 
 fn register(t: &mut Thread, class: &'static Class, name: &[u8], kind: &[u8], function: *mut c_void) -> JavaResult<()> {
-    let problem = match class.lookup_method(name, kind) {
+    let problem = match class.lookup_method(name, kind).map(|named| prefixes::wrapped_by(named).unwrap_or(named)) {
         Some(method) if method.is_native() => {
             method.native_code.store(function, Ordering::Release);
             return Ok(());

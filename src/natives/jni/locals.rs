@@ -71,7 +71,7 @@ fn free_when_empty(lists: &mut Lists) {
 
 /// Runs native code that Java called. The caller owns the handle scope.
 #[inline]
-pub(crate) fn in_native_frame<R>(method: Option<&'static Method>, native_code: impl FnOnce() -> R) -> R {
+pub fn in_native_frame<R>(method: Option<&'static Method>, native_code: impl FnOnce() -> R) -> R {
     let outer = LOCALS.with(|locals| {
         let lists = locals.lists.borrow();
         let (first_deleted, first_pushed) = (lists.deleted.len(), lists.pushed.len());

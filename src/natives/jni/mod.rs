@@ -12,6 +12,7 @@ mod fields;
 pub(crate) mod invocation;
 pub(crate) mod locals;
 mod objects;
+pub(crate) mod prefixes;
 pub(crate) mod references;
 mod strings;
 mod table;

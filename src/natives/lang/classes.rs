@@ -35,7 +35,7 @@ fn attribute(
     class: &'static Class,
     find: fn(Attributes<'static>) -> Option<&'static [u8]>,
 ) -> JavaResult<Option<Handle>> {
-    make::bytes(t, class.file().and_then(|file| find(file.attributes())))
+    make::bytes(t, class.newest().file().and_then(|file| find(file.attributes())))
 }
 
 /// The rows of `InnerClasses` that describe a member of some class.
@@ -95,7 +95,7 @@ exports!(
     }
 
     fn JVM_GetClassSignature(t: &mut Thread, class: &'static Class) -> JavaResult<Option<Handle>> {
-        make::string(t, class.file().and_then(|file| file.attributes().signature()))
+        make::string(t, class.newest().file().and_then(|file| file.attributes().signature()))
     }
 
     fn JVM_GetClassAnnotations(t: &mut Thread, class: &'static Class) -> JavaResult<Option<Handle>> {

@@ -15,7 +15,6 @@ fixed_answers! {
     0, i32 => JVM_GetCDSConfigStatus;
     0, i64 => JVM_GetRandomSeedForDumping;
     false, bool => JVM_NeedsClassInitBarrierForCDS;
-    true, bool => JVM_PrintWarningAtDynamicAgentLoad;
     std::ptr::null(), *const () => JVM_LookupLambdaProxyClassFromArchive;
     (), () => JVM_InitializeFromArchive JVM_DefineArchivedModules JVM_RegisterLambdaProxyClassForArchiving
         JVM_LogLambdaFormInvoker JVM_DumpClassListToFile JVM_DumpDynamicArchive;

@@ -94,11 +94,11 @@ fn holder(member: Obj, clazz: &KnownField<Ref>) -> &'static Class {
 }
 
 fn file_of(holder: &'static Class) -> &'static ClassFile {
-    holder.file().expect("only a class with a class file has members")
+    holder.newest().file().expect("only a class with a class file has members")
 }
 
 fn info_of(method: &'static Method) -> &'static rjvm_classfile::MethodInfo {
-    method.info().expect("reflection shows no synthetic method")
+    method.in_version(method.class().newest()).info().expect("reflection shows no synthetic method")
 }
 
 fn attributes_of(member: Member) -> Attributes<'static> {
@@ -122,7 +122,7 @@ pub(crate) fn method_object(t: &mut Thread, method: &'static Method) -> JavaResu
     let (holder, attributes) = (method.class(), attributes_of(Member::Method(method)));
     let layout = if method.is_constructor() { &CONSTRUCTOR } else { &METHOD };
     let parameters = parameter_types(t, method)?;
-    let exceptions = info_of(method).exceptions(file_of(holder)).map(|index| holder.resolve_class(t, index));
+    let exceptions = info_of(method).exceptions(file_of(holder)).map(|index| holder.newest().resolve_class(t, index));
     let exceptions = exceptions.collect::<JavaResult<Vec<_>>>()?;
     let mut fields = vec![
         (&layout.clazz, make::mirror(t, holder)),
@@ -238,7 +238,7 @@ exports!(
     }
 
     fn JVM_GetRecordComponents(t: &mut Thread, class: &'static Class) -> JavaResult<Option<Handle>> {
-        let Some(components) = class.file().and_then(ClassFile::record_components) else { return Ok(None) };
+        let Some(components) = class.newest().file().and_then(ClassFile::record_components) else { return Ok(None) };
         make::array(t, &component::CLASS, &components, |t, found| component_object(t, class, found)).map(Some)
     }
 

@@ -23,7 +23,7 @@ pub fn fill(t: &mut Thread, element: Handle, location: Location) -> JavaResult<(
     let texts = [
         (&element::CLASS_NAME, Some(&class.binary_name()[..])),
         (&element::METHOD_NAME, Some(location.method.name())),
-        (&element::FILE_NAME, class.file().and_then(|file| file.source_file())),
+        (&element::FILE_NAME, location.method.source().file().and_then(|file| file.source_file())),
         (&element::MODULE_NAME, module.name().map(str::as_bytes)),
         (&element::MODULE_VERSION, module.version().map(str::as_bytes)),
     ];

@@ -7,7 +7,7 @@ use super::elements;
 use crate::exports;
 
 fn null_pointer_message(Location { method, bci }: Location) -> Option<String> {
-    rjvm_classfile::null_pointer_message(method.class().file()?, method.info()?, &method.prepared()?.code, bci.into())
+    rjvm_classfile::null_pointer_message(method.source().file()?, method.info()?, &method.prepared()?.code, bci.into())
 }
 
 exports!(

@@ -136,6 +136,7 @@ impl Builder<'_> {
 
     /// A call to just this method, which `share` of the instruction's executions make.
     pub(super) fn call_method(&mut self, method: MethodRef, arguments: &[Value], share: f32) -> Parsed<Value> {
+        let method = self.vm.newest(method);
         let info = self.vm.describe(method);
         if info.class_name == b"java/lang/invoke/MethodHandle"
             && let Some(result) = self.call_through_handle(&info, arguments)

@@ -109,6 +109,8 @@ super::flags! {
     "PerfDisableSharedMem" => perf_disable_shared_mem: bool = false;
     /// Refuse `jcmd`, `jstack`, `jmap` and `jinfo`.
     "DisableAttachMechanism" => disable_attach_mechanism: bool = false;
+    /// Let tools load agents. Passing the flag also silences the JDK's warning when one does.
+    "EnableDynamicAgentLoading" => enable_dynamic_agent_loading: bool = true;
     /// Listen for those tools from the start, not from their first request.
     "StartAttachListener" => start_attach_listener: bool = false;
 

@@ -11,6 +11,7 @@ use rjvm_compiler::abi::{self, ClassFlags, ClassHeader};
 use super::constants::FreeSlots;
 use super::layout::Layout;
 use super::members::MemberIndex;
+use super::versions::Lineage;
 use crate::linking::RememberedError;
 use crate::{ConstantSlot, Field, Loader, Method, Module};
 
@@ -37,6 +38,7 @@ pub struct Class {
     /// The declared fields, then the injected ones.
     pub(super) fields: Box<[Field]>,
     pub(super) methods: Box<[Method]>,
+    pub(super) lineage: Lineage,
     pub(super) lazy: Lazy,
 }
 

@@ -55,7 +55,7 @@ impl Class {
     /// Keeps `object` alive for as long as this class is loaded.
     pub fn keep(&self, t: &mut Thread, object: impl Into<Option<Handle>>) -> JavaResult<ConstantSlot> {
         // Classes that never unload share their arrays.
-        let owner = if self.is_permanent() { known::OBJECT.load(t)? } else { self };
+        let owner = if self.is_permanent() { known::OBJECT.load(t)? } else { self.original() };
         loop {
             let mut free = owner.lazy.free_slots.lock();
             if !free.addresses.is_empty() {

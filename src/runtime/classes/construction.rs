@@ -51,7 +51,7 @@ impl Blueprint {
 
         let address = vm().classes.allocate(t, vtable.len(), self.file(), self.is_permanent)?;
         fields.iter_mut().for_each(|field| field.class = address);
-        methods.iter_mut().for_each(|method| method.header.class = address);
+        methods.iter_mut().for_each(|method| (method.header.class, method.source) = (address, address));
         if self.is_hidden {
             self.name.extend(format!("+{address:#018x}").bytes());
         }
@@ -74,6 +74,7 @@ impl Blueprint {
             secondaries,
             fields,
             methods,
+            lineage: Default::default(),
             lazy: Default::default(),
         };
         let place = ptr::with_exposed_provenance_mut::<Class>(address as usize);

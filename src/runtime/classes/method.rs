@@ -26,6 +26,8 @@ pub struct Method {
     /// What the caller of native methods works out once.
     pub native_state: OnceLock<Box<dyn Any + Send + Sync>>,
     pub(crate) execution: MethodState,
+    /// The address of [`source`](Self::source).
+    pub(super) source: u32,
     flags: AccessFlags,
     index: u16,
     return_type: BasicType,
@@ -79,6 +81,7 @@ impl Method {
             native_code: AtomicPtr::default(),
             native_state: OnceLock::new(),
             execution: MethodState::default(),
+            source: 0,
             flags,
             index,
             return_type: BasicType::of(parameters.return_type()),
@@ -91,7 +94,7 @@ impl Method {
     pub fn synthetic(class: &'static Class, name: &[u8], descriptor: &[u8], flags: u16) -> &'static Method {
         let flags = AccessFlags::from_bits_retain(flags);
         let mut method = Method::new(name.to_vec().leak(), descriptor.to_vec().leak(), flags, SYNTHETIC);
-        method.header.class = class.address();
+        (method.header.class, method.source) = (class.address(), class.address());
         Box::leak(Box::new(method))
     }
 
@@ -108,6 +111,13 @@ impl Method {
     pub fn class(&self) -> &'static Class {
         // SAFETY: a method is freed with its class.
         unsafe { Class::at(self.header.class) }
+    }
+
+    /// The version of the declaring class whose class file and constant pool the method belongs to.
+    #[inline]
+    pub fn source(&self) -> &'static Class {
+        // SAFETY: a version is freed with its class.
+        unsafe { Class::at(self.source) }
     }
 
     #[inline]
@@ -138,18 +148,18 @@ impl Method {
 
     /// `None` for a synthetic method.
     pub fn info(&self) -> Option<&'static MethodInfo> {
-        self.class().file()?.methods().get(self.index())
+        self.source().file()?.methods().get(self.index())
     }
 
     pub fn code(&self) -> Option<Code<'static>> {
-        self.info()?.code(self.class().file()?)
+        self.info()?.code(self.source().file()?)
     }
 
     /// The annotations for the VM, where they count.
     pub fn annotations(&self) -> VmAnnotations {
         let mut bits = self.annotations.load(Ordering::Relaxed);
         if bits == UNREAD {
-            let file = self.class().file().filter(|_| self.class().is_privileged);
+            let file = self.source().file().filter(|_| self.class().is_privileged);
             bits = self.info().zip(file).map_or(0, |(info, file)| info.vm_annotations(file).bits());
             self.annotations.store(bits, Ordering::Relaxed);
         }

@@ -17,6 +17,7 @@ mod method;
 mod mirror;
 mod registry;
 mod space;
+mod versions;
 
 pub use class::Class;
 pub(crate) use class::{Form, State};
@@ -26,3 +27,4 @@ pub use field::Field;
 pub use method::Method;
 pub(crate) use mirror::{MirrorFields, class_of_mirror};
 pub use registry::{ClassCounts, Classes};
+pub(crate) use versions::Draft;

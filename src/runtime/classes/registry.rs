@@ -137,7 +137,8 @@ impl Classes {
         Ok(Candidate { class, mirror: mirror.inspect_err(|_| self.free(class))? })
     }
 
-    fn free(&self, class: &'static Class) {
+    pub(super) fn free(&self, class: &'static Class) {
+        class.versions().collect::<Vec<_>>().into_iter().for_each(|version| self.free(version));
         let (address, size, file) = (class.address(), block_size(class.vtable().len()), file_size(class.file()));
         // SAFETY: nothing leads to the class any more.
         unsafe { ptr::drop_in_place(ptr::with_exposed_provenance_mut::<Class>(address as usize)) };
@@ -174,6 +175,7 @@ impl Classes {
         let freed = dead
             .iter()
             .filter(|it| !it.is_permanent())
+            .flat_map(|&class| class.versions().chain([class]))
             .map(|it| block_size(it.vtable().len()) + file_size(it.file()))
             .sum();
         dead.into_iter().for_each(|class| self.free(class));

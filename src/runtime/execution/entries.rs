@@ -6,7 +6,7 @@ use std::ptr;
 
 use rjvm_compiler::abi::{Fault, MethodHeader, RuntimeEntries, Site, ThreadPointer};
 
-use super::{faults, link, tiering, unwind};
+use super::{faults, link, replacement, tiering, unwind};
 use crate::{Class, Handle, JavaResult, Method, Obj, Thread};
 
 /// The thread that generated code passes.
@@ -42,7 +42,7 @@ entries! {
         _ = t.poll_for_java().and_then(|()| t.check_stack_reaches(lowest));
     }
     poll(t) {
-        _ = t.poll_for_java();
+        _ = t.poll_for_java().map(|()| replacement::leave_outdated_loop(t));
     }
     tier_up(t) {
         tiering::tier_up(t);

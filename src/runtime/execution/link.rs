@@ -31,7 +31,7 @@ macro_rules! refuse {
 /// Links a site of `caller`, and initializes the class that its instruction does.
 pub(super) fn link(t: &mut Thread, caller: &'static Method, site: &Site) -> JavaResult<()> {
     use Opcode::*;
-    let (class, index) = (caller.class(), site.operand);
+    let (class, index) = (caller.source(), site.operand);
     let link = match opcode(site) {
         Ldc | LdcW | Ldc2W => Link::Constant(constant(t, class, index)?),
         Getfield | Putfield | Getstatic | Putstatic => {
@@ -47,7 +47,8 @@ pub(super) fn link(t: &mut Thread, caller: &'static Method, site: &Site) -> Java
                 return link_once(t, caller, site, invoke::link_polymorphic);
             }
             let is_super_call = kind == InvokeKind::Special && !resolved.is_constructor();
-            let target = if is_super_call { Class::special_target(t, class, named, resolved)? } else { resolved };
+            let target =
+                if is_super_call { Class::special_target(t, caller.class(), named, resolved)? } else { resolved };
             call_link(kind, named, target)
         }
         New => {
@@ -75,7 +76,7 @@ pub(super) fn link(t: &mut Thread, caller: &'static Method, site: &Site) -> Java
 /// Links a site if its reference is already resolved and nothing else needs doing. Reaches no safepoint.
 pub fn try_link(caller: &'static Method, site: &Site) {
     use Opcode::*;
-    let (class, index) = (caller.class(), site.operand);
+    let (class, index) = (caller.source(), site.operand);
     let link = match opcode(site) {
         Getfield | Putfield | Getstatic | Putstatic => {
             class.resolved_field(index).and_then(|field| field_link(caller, site, field).ok())
@@ -155,7 +156,7 @@ fn field_link(caller: &Method, site: &Site, field: &Field) -> Result<Link, Refus
     let (opcode, holder, is_volatile) = (opcode(site), field.class(), field.is_volatile());
     let wants_static = matches!(opcode, Opcode::Getstatic | Opcode::Putstatic);
     let (kind, initializer) = if wants_static { ("static", "<clinit>") } else { ("non-static", "<init>") };
-    let file = caller.class().file().expect("a class file declares the method");
+    let file = caller.source().file().expect("a class file declares the method");
     let name = || {
         let named = file.member_ref(site.operand).expect("verified to be a field").class;
         format!("{}.{}", descriptor::external_name(named), mutf8::to_string(field.name()))
@@ -218,7 +219,7 @@ fn link_once(
     let failures = &caller.prepared().expect("the site is in bytecode").failed_sites;
     let earlier = failures.lock().get(&site.bci).cloned();
     earlier.map_or(Ok(()), |failure| Err(failure.throw(t)))?;
-    let outcome = match ask(t, caller.class(), site.operand) {
+    let outcome = match ask(t, caller.source(), site.operand) {
         Ok(call) => Ok(call.method.class().initialize(t).map(|()| call)?),
         Err(thrown) if !t.pending_is(Exception::LinkageError) => return Err(thrown),
         Err(_) => {

@@ -20,6 +20,7 @@ mod native_call;
 pub mod optimized;
 mod perf_map;
 pub mod prepare;
+pub mod replacement;
 pub mod snapshot;
 mod stack;
 mod tiering;

@@ -36,8 +36,9 @@ pub struct Prepared {
     pub data: MethodData,
     /// Free of subroutines. Every bci in a frame refers to it.
     pub code: Code<'static>,
-    /// Set once the baseline compiler has had its turn: to `None` if it refused, or the code cache was full.
-    pub(super) baseline: OnceLock<Option<Installed>>,
+    /// Set once the baseline compiler has had its turn: to `None` if it refused, or the code cache was full. The second
+    /// is used once methods may change, and inlines none.
+    pub(super) baselines: [OnceLock<Option<Installed>>; 2],
     /// By bci: the error that the class library failed to link a site with. The lock also orders rival links.
     pub(super) failed_sites: Mutex<FxHashMap<u16, Arc<RememberedError>>>,
     pub(super) history: History,
@@ -57,7 +58,7 @@ const KNOWN: u64 = 1 << 63;
 
 impl Prepared {
     fn new(method: &'static Method) -> Result<Prepared, InlineError> {
-        let (file, info) = method.class().file().zip(method.info()).expect("a class file declares the method");
+        let (file, info) = method.source().file().zip(method.info()).expect("a class file declares the method");
         let mut code = info.code(file).expect("the method is neither native nor abstract");
         if flow::has_subroutines(file, &code) {
             code = flow::inline_subroutines(file, &code)?;
@@ -66,7 +67,7 @@ impl Prepared {
         Ok(Prepared {
             data,
             code,
-            baseline: OnceLock::new(),
+            baselines: Default::default(),
             failed_sites: Mutex::default(),
             history: History::default(),
             maps: OnceLock::new(),
@@ -75,16 +76,25 @@ impl Prepared {
         })
     }
 
+    pub(super) fn baseline(&self) -> &OnceLock<Option<Installed>> {
+        &self.baselines[usize::from(vm().execution.tiering.methods_may_change())]
+    }
+
+    /// Whether baseline code has ever filled the method's profile.
+    pub(super) fn is_profiled(&self) -> bool {
+        self.baselines.iter().any(|baseline| matches!(baseline.get(), Some(Some(_))))
+    }
+
     /// The address at which baseline code takes over a frame at `bci`, if the method has been compiled.
     pub fn baseline_entry(&self, bci: u16) -> Option<usize> {
-        let blob = self.baseline.get()?.as_ref()?;
+        let blob = self.baseline().get()?.as_ref()?;
         let CodeKind::Baseline(table) = &blob.kind else { unreachable!("the baseline compiler made this code") };
         Some(blob.addresses.start + table.entry_at(bci)?)
     }
 
     /// The entry of the baseline code, if the method has been compiled.
     pub fn baseline_start(&self) -> Option<usize> {
-        Some(self.baseline.get()?.as_ref()?.addresses.start)
+        Some(self.baseline().get()?.as_ref()?.addresses.start)
     }
 
     /// What each local holds before the instruction at `bci`, which a frame has reached.
@@ -203,6 +213,12 @@ fn publish(method: &'static Method, implementation: &Implementation) {
     if let Some(entry) = intrinsic {
         header.entry.store(entry, Release);
     }
+}
+
+/// Whether the VM has code of its own for a method, whatever its class file says.
+pub(super) fn is_built_in(method: &Method) -> bool {
+    let has_intrinsic = || Intrinsic::find(method.class().name(), method.name(), method.descriptor()).is_some();
+    method.class().loader().is_boot() && ((vm().natives.builtin)(method).is_some() || has_intrinsic())
 }
 
 /// Generates the method's intrinsic or the call of its leaf, if it has either, and returns its entry.

@@ -35,6 +35,9 @@ pub struct Tiering {
     print: bool,
     /// Every method that runs from bytecode, and so records classes in its profile.
     profiled: Mutex<Vec<&'static Method>>,
+    /// Held while some of those are out of the list.
+    forgetting: Mutex<()>,
+    pub(super) methods_may_change: AtomicBool,
     compilations: AtomicU64,
     nanoseconds: AtomicU64,
     has_warned: AtomicBool,
@@ -51,6 +54,8 @@ impl Tiering {
             optimizes: flags.tiered_stop_at_level == 4,
             print: flags.print_compilation,
             profiled: Mutex::default(),
+            forgetting: Mutex::default(),
+            methods_may_change: AtomicBool::new(false),
             compilations: AtomicU64::new(0),
             nanoseconds: AtomicU64::new(0),
             has_warned: AtomicBool::new(false),
@@ -60,6 +65,11 @@ impl Tiering {
     /// The time that all compilations so far have taken.
     pub fn compilation_time(&self) -> Duration {
         Duration::from_nanos(self.nanoseconds.load(Relaxed))
+    }
+
+    /// Whether an agent may redefine classes.
+    pub(super) fn methods_may_change(&self) -> bool {
+        self.methods_may_change.load(Relaxed)
     }
 
     /// Starts a newly prepared method in its first tier.
@@ -76,14 +86,17 @@ impl Tiering {
     }
 
     fn ensure_baseline(&self, method: &'static Method, prepared: &Prepared) {
-        prepared.baseline.get_or_init(|| {
+        prepared.baseline().get_or_init(|| {
             let started = Instant::now();
             let compiled =
                 compile_baseline(&method.header, stubs(), &View, Instrumentation { profile: self.profiles })?;
             let installed = vm().execution.code.install(&compiled.code, CodeKind::Baseline(compiled.table));
             self.report(method, BASELINE_LEVEL, None, installed.as_ref(), started.elapsed());
             wind(&prepared.data, self.optimizer_thresholds.0, self.optimizer_thresholds.1);
-            installed.inspect(|code| method.header.set_code(code.addresses.start))
+            if let Some(code) = installed.as_ref().filter(|_| prepared.history.code_size() == 0) {
+                method.header.set_code(code.addresses.start);
+            }
+            installed
         });
     }
 
@@ -109,8 +122,15 @@ impl Tiering {
         }
     }
 
+    /// Every method that has run from bytecode. They are valid until the thread's next safepoint.
+    pub(super) fn methods(&self, _running: &Thread) -> Vec<&'static Method> {
+        let _complete = self.forgetting.lock();
+        self.profiled.lock().clone()
+    }
+
     /// Drops dead classes, and their methods, from the profiles.
     pub(super) fn forget(&self, is_dead: impl Fn(u32) -> bool) {
+        let _forgetting = self.forgetting.lock();
         let mut survivors = std::mem::take(&mut *self.profiled.lock());
         survivors.retain(|method| !is_dead(method.header.class));
         survivors.iter().filter_map(|method| method.header.data()).for_each(|data| data.purge(&is_dead));
@@ -131,7 +151,9 @@ pub(super) fn tier_up(t: &mut Thread) {
     let frame = t.top_frame();
     let (method, prepared) = (frame.method(), frame.prepared());
     match frame.kind {
-        FrameKind::Interpreted if tiering.mode != Mode::Interpreted => {
+        _ if tiering.mode != Mode::Interpreted
+            && (matches!(frame.kind, FrameKind::Interpreted) || frame.is_outdated()) =>
+        {
             // Most likely the frame was deoptimized, or began before the method was compiled.
             let (calls, loops) = tiering.optimizer_thresholds;
             prepared.data.calls_left.fetch_max(calls / policy::REPROFILING, Relaxed);

@@ -41,7 +41,7 @@ pub(super) fn unwind(t: &mut Thread) {
 fn find_handler(t: &mut Thread, method: &'static Method, bci: u16) -> Option<u16> {
     let handlers = method.prepared()?.code.handlers();
     let mut covering = handlers.filter(|handler| handler.covers(bci.into()));
-    let found = covering.find(|handler| handler.catch_type.is_none_or(|index| catches(t, method.class(), index)));
+    let found = covering.find(|handler| handler.catch_type.is_none_or(|index| catches(t, method.source(), index)));
     found.map(|handler| handler.target as u16)
 }
 

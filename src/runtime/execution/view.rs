@@ -19,6 +19,10 @@ impl VmView for View {
         link::try_link(unsafe { Method::from_header(method) }, site);
     }
 
+    fn methods_may_change(&self) -> bool {
+        vm().execution.tiering.methods_may_change()
+    }
+
     fn outlives(&self, class: u32, method: &MethodHeader) -> bool {
         // SAFETY: the class comes from a profile, and is freed only after a safepoint that follows its removal.
         class == method.class || unsafe { Class::at(class) }.is_permanent()

@@ -13,3 +13,4 @@ pub use access::check_class_access;
 pub(crate) use access::check_supertypes;
 pub use remembered::RememberedError;
 pub use resolution::{resolve_field, resolve_method};
+pub(crate) use verification::verify;

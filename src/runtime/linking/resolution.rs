@@ -121,7 +121,7 @@ impl Class {
         let name = self.entry(t, index, ClassFile::class_name)?;
         self.resolve_to(t, index, |t| {
             if index == self.pool().this_index() {
-                return Ok(self.as_static());
+                return Ok(self.original());
             }
             let class = self.loader().load(t, name)?;
             check_class_access(t, self, class).map(|()| class)
@@ -192,7 +192,7 @@ pub fn resolve_field(
         let (kind, name) = (descriptor::external_type(descriptor), mutf8::to_string(name));
         throw!(t, NoSuchFieldError, "Class {class} does not have member field '{kind} {name}'")
     };
-    let Some(caller) = caller else { return Ok(field) };
+    let Some(caller) = caller.map(Class::original) else { return Ok(field) };
     let holder = field.class();
     if !can_access_member(t, caller, class, holder, field.flags())? {
         let (visibility, places) = (visibility(field.flags()), caller.describe_places(holder));
@@ -222,7 +222,7 @@ pub fn resolve_method(
         let parameters = descriptor::external_parameters(descriptor);
         throw!(t, NoSuchMethodError, "{class}: method 'void <init>({parameters})' not found");
     }
-    let Some(caller) = caller else { return Ok(method) };
+    let Some(caller) = caller.map(Class::original) else { return Ok(method) };
     let holder = method.class();
     let is_array_clone = class.is_array() && name == b"clone";
     if !is_array_clone && !can_access_member(t, caller, class, holder, method.flags())? {

@@ -5,14 +5,14 @@ use rjvm_classfile::verifier::{self, Classes, Failure};
 
 use crate::{Class, Exception, JavaResult, Loader, Thread, Thrown, vm};
 
-pub(super) fn verify(t: &mut Thread, class: &'static Class) -> JavaResult<()> {
+pub fn verify(t: &mut Thread, class: &'static Class) -> JavaResult<()> {
     let Some(file) = class.file() else { return Ok(()) };
     let major = file.version().major;
     let infer_types = vm().natives.verify_old;
     if major < verifier::FIRST_VERSION {
         return infer_types(t, class);
     }
-    let rejection = match verifier::verify(file, class, &mut SeenFrom { t, loader: class.loader() }) {
+    let rejection = match verifier::verify(file, class.original(), &mut SeenFrom { t, loader: class.loader() }) {
         Ok(()) => return Ok(()),
         Err(Failure::Loading(thrown)) => return Err(thrown),
         Err(Failure::Rejected(rejection)) => rejection,

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
-use rjvm_classfile::{ClassFile, ParseOptions, descriptor, mutf8};
+use rjvm_classfile::{ClassFile, FormatError, ParseOptions, descriptor, mutf8};
 use rjvm_logging::log;
 
 use super::constraints::Conflict;
+use super::transformation::{Pass, Subject, Transformed};
 use crate::classes::{Blueprint, Form, MirrorFields};
 use crate::linking::check_supertypes;
 use crate::{Class, Handle, JavaResult, Loader, Thread, throw, vm};
@@ -33,6 +34,18 @@ pub struct Hidden {
     pub class_data: Option<Handle>,
 }
 
+pub(super) fn parse(
+    bytes: Cow<'static, [u8]>,
+    name: Option<&[u8]>,
+    is_checked: bool,
+) -> Result<ClassFile, FormatError> {
+    ClassFile::parse_named(
+        bytes,
+        name,
+        ParseOptions { trusted: !is_checked, enable_preview: vm().options.enable_preview },
+    )
+}
+
 impl Loader {
     /// Defines a class. A handle to its mirror is left in the caller's scope, since nothing else may hold a hidden one.
     pub fn define(&self, t: &mut Thread, definition: Definition<'_>) -> JavaResult<&'static Class> {
@@ -45,7 +58,11 @@ impl Loader {
     /// `is_search` is set when the boot loader found the bytes itself, which threads may race to do.
     pub(super) fn derive(&self, t: &mut Thread, it: Definition<'_>, is_search: bool) -> JavaResult<&'static Class> {
         let Definition { name, bytes, protection_domain, source, hidden } = it;
-        let file = self.parse(t, bytes, name.filter(|_| hidden.is_none()))?;
+        let subject = Subject { loader: self, name, protection_domain, redefined: None };
+        let Transformed { bytes, base } =
+            if hidden.is_some() { bytes.into() } else { subject.transform(t, bytes, Pass::All)? };
+        let file = parse(bytes, name.filter(|_| hidden.is_none()), self.is_verified());
+        let file = file.map_err(|it| t.throw_named(it.kind.java_class(), Some(&it.message)))?;
         let name = name.unwrap_or(file.name()).to_vec();
         if name.starts_with(b"java/") && !self.is_privileged() {
             let package = descriptor::external_name(descriptor::package_of(&name));
@@ -68,6 +85,7 @@ impl Loader {
         let fields = MirrorFields { protection_domain, class_data: hidden.and_then(|hidden| hidden.class_data) };
         let candidate = vm().classes.create(t, blueprint, fields)?;
         let class = candidate.class;
+        class.set_base(base);
         check_supertypes(t, class)?;
         if let Some(mirror) = candidate.mirror.filter(|_| !self.is_builtin() && hidden.is_none_or(|it| it.strong)) {
             self.keep(t, mirror)?;
@@ -93,12 +111,6 @@ impl Loader {
     pub fn is_verified(&self) -> bool {
         let flags = &vm().options.flags;
         if self.is_boot() { flags.verify_local } else { flags.verify_remote }
-    }
-
-    fn parse(&self, t: &mut Thread, bytes: Cow<'static, [u8]>, name: Option<&[u8]>) -> JavaResult<ClassFile> {
-        let options = ParseOptions { trusted: !self.is_verified(), enable_preview: vm().options.enable_preview };
-        ClassFile::parse_named(bytes, name, options)
-            .map_err(|it| t.throw_named(it.kind.java_class(), Some(&it.message)))
     }
 
     fn load_supertypes(

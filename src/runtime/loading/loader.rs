@@ -170,6 +170,12 @@ impl Loader {
         }
     }
 
+    /// Every class that [`find_loaded`](Self::find_loaded) finds, but for arrays of primitives.
+    pub fn initiated_classes(&self) -> Vec<&'static Class> {
+        let with_arrays = |&class: &&'static Class| std::iter::successors(Some(class), |it| it.existing_array_class());
+        self.dictionary.read().values().flat_map(with_arrays).collect()
+    }
+
     /// Loads the class or array class `name`, or throws `NoClassDefFoundError`.
     pub fn load(&self, t: &mut Thread, name: &[u8]) -> JavaResult<&'static Class> {
         match self.try_load(t, name) {

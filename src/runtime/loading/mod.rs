@@ -6,7 +6,9 @@ mod definition;
 mod image;
 mod loader;
 pub mod modules;
+pub mod redefinition;
 mod search_path;
+pub mod transformation;
 
 pub use boot::BootPath;
 pub(crate) use constraints::Constraints;

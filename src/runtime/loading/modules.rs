@@ -219,6 +219,12 @@ pub fn add_reads(t: &Thread, from: Handle, to: Option<Handle>) {
     Module::of(t, from).reads.write().add(t, to.map_or(To::AllUnnamed, To::Module));
 }
 
+/// The object of the named module that has a package, which is in internal form.
+pub fn named_module_of(t: &Thread, loader: &Loader, package: &[u8]) -> Option<Handle> {
+    let module = loader.module_of(package);
+    module.name().and_then(|_| module.object(t))
+}
+
 /// `package` is in internal form.
 pub fn add_exports(t: &Thread, from: Handle, package: &[u8], to: To) {
     Module::of(t, from).exports.write().entry_ref(package).or_default().add(t, to);

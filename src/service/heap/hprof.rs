@@ -165,7 +165,7 @@ impl Dump<'_> {
         let mut frames = Vec::new();
         for (frame, index) in thread.java_frames().map(Location::from).zip(0u64..) {
             let (method, id) = (frame.method, u64::from(serial) << 32 | index);
-            let file = method.class().file().and_then(|file| file.source_file()).unwrap_or(b"Unknown Source");
+            let file = method.source().file().and_then(|file| file.source_file()).unwrap_or(b"Unknown Source");
             let (name, descriptor, file) =
                 (self.string(method.name())?, self.string(method.descriptor())?, self.string(file)?);
             let line = if method.is_native() { -3 } else { frame.line() };

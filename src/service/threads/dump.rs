@@ -38,7 +38,8 @@ pub fn describe_frame(frame: Location) -> String {
     let class = frame.method.class();
     let version = class.module().version().map(|version| format!("@{version}")).unwrap_or_default();
     let module = class.module().name().map(|name| format!("{name}{version}/")).unwrap_or_default();
-    let place = match (class.file().and_then(|file| file.source_file()).map(String::from_utf8_lossy), frame.line()) {
+    let file = frame.method.source().file().and_then(|file| file.source_file());
+    let place = match (file.map(String::from_utf8_lossy), frame.line()) {
         _ if frame.method.is_native() => "Native Method".into(),
         (Some(file), line @ 0..) => format!("{file}:{line}"),
         (file, _) => file.unwrap_or("Unknown Source".into()).into(),

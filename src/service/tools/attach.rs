@@ -15,6 +15,7 @@ use std::time::Duration;
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use nix::unistd::geteuid;
 use rjvm_logging::log;
+use rjvm_options::Agent;
 use rjvm_runtime::{JavaResult, KnownMethod, Thread, spawn_daemon, throw, vm};
 
 use super::{TEMPORARY, commands};
@@ -118,7 +119,12 @@ fn perform(t: &mut Thread, operation: &str, [first, second, third]: [String; 3])
             Some(setting) => Ok(format!("{}\n", setting.as_option())),
             None => Ok(format!("no such flag '{first}'\n")),
         },
-        "load" => throw!(t, UnsupportedOperationException, "rjvm does not support agents"),
+        "load" => {
+            let options = Some(third.into_bytes()).filter(|options| !options.is_empty());
+            let status =
+                crate::agents::attach(t, &Agent { library: first.into(), is_path: second == "true", options })?;
+            Ok(format!("return code: {status}\n"))
+        }
         // Refusing `getversion` keeps a tool on version 1.
         _ => throw!(t, IllegalArgumentException, "Operation {operation} not recognized!"),
     }

@@ -13,8 +13,6 @@ pub const SUPPORT: &str = "jdk/internal/vm/VMSupport";
 const AGENT: &str = "jdk/internal/agent/Agent";
 static SYSTEM_PROPERTIES: KnownMethod = KnownMethod::new(SUPPORT, "serializePropertiesToByteArray", "()[B");
 static RUN_FINALIZATION: KnownMethod = KnownMethod::new("java/lang/System", "runFinalization", "()V");
-static LOAD_MODULE: KnownMethod =
-    KnownMethod::new("jdk/internal/module/Modules", "loadModule", "(Ljava/lang/String;)Ljava/lang/Module;");
 static START_LOCAL_AGENT: KnownMethod = KnownMethod::new(AGENT, "startLocalManagementAgent", "()V");
 
 pub enum Parameter {
@@ -80,8 +78,7 @@ pub const COMMANDS: &[Command] = commands! {
     "GC.run_finalization" [], "Medium", "Run the pending finalizers."
         => |t, _| RUN_FINALIZATION.call(t, &[]).map(|_| String::new());
     "ManagementAgent.start_local" [], "Low", "Start the JMX agent for local clients." => |t, _| {
-        let module = t.new_string("jdk.management.agent")?;
-        LOAD_MODULE.call(t, &[module.into()])?;
+        crate::load_module(t, "jdk.management.agent")?;
         START_LOCAL_AGENT.call(t, &[]).map(|_| String::new())
     };
     "Thread.print" [Switch("-l"), Switch("-e")], "Medium; with -l it stops the world for a walk of the heap",

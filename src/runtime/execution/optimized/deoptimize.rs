@@ -76,7 +76,7 @@ pub fn catch(t: &mut Thread, frame: &Frame, code: &Optimized, start: usize) -> b
     let exception = t.pending().expect("an exception is in flight");
     let may_catch = |scope: &Scope| {
         let catches =
-            |index| method_of(scope).class().resolved_class(index).is_none_or(|class| exception.is_instance_of(class));
+            |index| method_of(scope).source().resolved_class(index).is_none_or(|class| exception.is_instance_of(class));
         prepared(scope)
             .code
             .handlers()

@@ -16,8 +16,8 @@ mod registry;
 mod view;
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use rjvm_collector::Immovable;
 use rjvm_optimizer::code::{NULL_PAGE, Scope, Site, Tables};
@@ -34,6 +34,8 @@ use crate::Method;
 pub struct Optimizer {
     queue: OnceLock<Queue>,
     registry: Registry,
+    /// A compilation is void if this changes while it runs.
+    redefinitions: AtomicU64,
 }
 
 /// What the code cache knows of a piece of optimized code.
@@ -42,6 +44,8 @@ pub struct Optimized {
     method: &'static Method,
     keeper: Immovable,
     assumptions: Vec<Assumption>,
+    /// The addresses of the classes whose bytecode may be in it.
+    parsed: Vec<u32>,
     /// Whether it keeps a class loaded that nothing else ties to its method.
     holds_strangers: bool,
     /// Set once an assumption has failed, and the patch points call the runtime.

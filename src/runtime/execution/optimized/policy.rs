@@ -79,7 +79,7 @@ impl History {
         self.peek(|record| record.failures.contains(&(bci, reason)))
     }
 
-    pub(super) fn code_size(&self) -> usize {
+    pub fn code_size(&self) -> usize {
         self.peek(|record| record.version(None).map_or(0, |code| code.size))
     }
 

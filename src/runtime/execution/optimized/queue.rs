@@ -6,6 +6,7 @@
 use std::ffi::OsStr;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Acquire;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Instant;
 
@@ -107,6 +108,7 @@ fn compile(t: &mut Thread, job: &Job, linkage: &Linkage) -> Result<ConstantSlot,
         verifies: flags.verify_optimizer,
         prints: is_named(&flags.print_optimizer_graphs),
     };
+    let redefinitions = optimizer().redefinitions.load(Acquire);
     let view = View::new(t, method);
     let compiled = panic::catch_unwind(AssertUnwindSafe(|| rjvm_optimizer::compile(&view, &request, linkage)));
     let findings = view.finish();
@@ -115,18 +117,22 @@ fn compile(t: &mut Thread, job: &Job, linkage: &Linkage) -> Result<ConstantSlot,
         std::process::abort()
     })?;
 
-    let Findings { keeper, assumptions, call_sites, holds_strangers } = findings;
+    let Findings { keeper, assumptions, call_sites, holds_strangers, parsed } = findings;
     let (keeper, handle) = keeper.expect("finished code has placed its constants");
     let slot = history(job).hold(t, method, handle).map_err(|_| t.take_pending()).map_err(|_| Refusal::Premature)?;
     let (is_patched, is_flushed) = (AtomicBool::new(false), AtomicBool::new(false));
-    let optimized = Optimized { tables, method, keeper, assumptions, holds_strangers, is_patched, is_flushed };
+    let optimized = Optimized { tables, method, keeper, assumptions, parsed, holds_strangers, is_patched, is_flushed };
     let installed = t.blocked(|| {
         let installed = vm().execution.code.install(&code, CodeKind::Optimized(Box::new(optimized)));
         vm().execution.tiering.report(method, LEVEL, job.header(), installed.as_ref(), started.elapsed());
         installed
     });
-    let is_current =
-        || call_sites.iter().all(|&(site, target)| crate::invoke::call_site_target(site.get(t)) == Some(target.get(t)));
+    let is_current = || {
+        optimizer().redefinitions.load(Acquire) == redefinitions
+            && call_sites
+                .iter()
+                .all(|&(site, target)| crate::invoke::call_site_target(site.get(t)) == Some(target.get(t)))
+    };
     let Some(installed) = installed else {
         // Discarded code is freed by an old cycle.
         vm().heap.request_old_cycle(rjvm_collector::Cause::METADATA);

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use parking_lot::Mutex;
 use rjvm_optimizer::PATCHED_OPCODE;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assumptions::Subject;
 use super::{Optimized, Optimizer, policy};
@@ -31,6 +31,10 @@ impl Code {
         Code { start: blob.addresses.start, size: blob.addresses.len(), optimized }
     }
 
+    fn may_run(&self) -> bool {
+        !self.optimized.is_flushed.load(Acquire) && vm().heap.is_live(self.optimized.keeper)
+    }
+
     fn patch(self) {
         if !self.optimized.is_patched.swap(true, Release) {
             self.optimized
@@ -47,6 +51,12 @@ struct Lists {
     /// Freed once every thread has passed a safepoint.
     dead: Vec<Installed>,
     dependents: FxHashMap<Subject, Vec<Code>>,
+}
+
+impl Lists {
+    fn depending_on(&self, subjects: impl Iterator<Item = Subject>) -> impl Iterator<Item = Code> {
+        subjects.filter_map(|subject| self.dependents.get(&subject)).flatten().copied().filter(Code::may_run)
+    }
 }
 
 /// Never locked across a safepoint. A method's history may be locked under it.
@@ -69,18 +79,10 @@ impl Registry {
 }
 
 impl Optimizer {
-    /// Steps 2 and 3.
-    fn invalidate(
-        &self,
-        t: &mut Thread,
-        subjects: impl Iterator<Item = Subject>,
-        is_broken: impl Fn(&Optimized) -> bool,
-    ) {
+    /// Steps 2 and 3, for the code that `find` finds.
+    fn invalidate(&self, t: &mut Thread, find: impl FnOnce(&Lists) -> Vec<Code>) {
         let lists = self.registry.0.lock();
-        let dependents = subjects.filter_map(|subject| lists.dependents.get(&subject)).flatten().copied();
-        let is_pending =
-            |code: &Code| !code.optimized.is_flushed.load(Acquire) && vm().heap.is_live(code.optimized.keeper);
-        let broken: Vec<Code> = dependents.filter(|code| is_pending(code) && is_broken(code.optimized)).collect();
+        let broken = find(&lists);
         for &code in &broken {
             policy::discard(t, code.optimized, &"an assumption failed");
             code.patch();
@@ -101,12 +103,23 @@ impl Optimizer {
     /// A class has joined its supertypes' lists, and has no instance yet.
     pub fn class_defined(&self, t: &mut Thread, class: &'static Class) {
         let subjects = class.ancestry().map(|ancestor| Subject::Class(ancestor.address()));
-        self.invalidate(t, subjects, |code| code.assumptions.iter().any(|assumption| assumption.is_broken_by(class)));
+        let is_broken = |code: &Code| code.optimized.assumptions.iter().any(|it| it.is_broken_by(class));
+        self.invalidate(t, |lists| lists.depending_on(subjects).filter(is_broken).collect());
     }
 
     /// A call site has just been given another target.
     pub fn call_site_changed(&self, t: &mut Thread, site: Handle) {
-        self.invalidate(t, Subject::of_call_site(site.get(t)).into_iter(), |_| true);
+        let subject = Subject::of_call_site(site.get(t));
+        self.invalidate(t, |lists| lists.depending_on(subject.into_iter()).collect());
+    }
+
+    /// The methods of the classes at these addresses have just been given successors.
+    pub fn classes_redefined(&self, t: &mut Thread, classes: &FxHashSet<u32>) {
+        self.redefinitions.fetch_add(1, Release);
+        let is_stale = |code: &Code| code.optimized.parsed.iter().any(|class| classes.contains(class));
+        self.invalidate(t, |lists| {
+            lists.installed.iter().map(|it| Code::of(it)).filter(Code::may_run).filter(is_stale).collect()
+        });
     }
 
     /// Discards the code that keeps other loaders' classes loaded, so that a full collection can unload them.

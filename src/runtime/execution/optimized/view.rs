@@ -56,6 +56,8 @@ pub struct Findings {
     /// Each with the target that it had.
     pub call_sites: Vec<(Handle, Handle)>,
     pub holds_strangers: bool,
+    /// The addresses of the classes whose bytecode may be in the code.
+    pub parsed: Vec<u32>,
 }
 
 pub struct View<'t> {
@@ -189,6 +191,8 @@ impl Vm for View<'_> {
         let is_searched = method.name() == b"runWith" && method.class().loader().is_boot();
         let is_replaced = method.header.intrinsic.load(std::sync::atomic::Ordering::Acquire) != 0;
         let prepared = method.prepared().filter(|_| !is_searched && !is_replaced);
+        let parsed = &mut self.findings.borrow_mut().parsed;
+        parsed.extend(Some(method.header.class).filter(|class| !parsed.contains(class)));
         MethodInfo {
             class: self.class_ref(method.class()),
             class_name: method.class().name(),
@@ -197,7 +201,7 @@ impl Vm for View<'_> {
             flags: method.flags(),
             annotations: method.annotations(),
             body: prepared.map(|prepared| Body { code: &prepared.code, data: &prepared.data }),
-            is_profiled: prepared.is_some_and(|prepared| prepared.baseline_start().is_some()),
+            is_profiled: prepared.is_some_and(|prepared| prepared.is_profiled()),
             optimized_size: prepared.map_or(0, |prepared| prepared.history.code_size()),
         }
     }
@@ -211,7 +215,7 @@ impl Vm for View<'_> {
     }
 
     fn field(&self, user: MethodRef, site: &Site) -> Option<FieldInfo<'_>> {
-        let field = method(user).class().resolved_field(site.operand)?;
+        let field = method(user).source().resolved_field(site.operand)?;
         let is_stable = field.annotations().contains(VmAnnotations::STABLE);
         Some(FieldInfo {
             descriptor: field.descriptor(),
@@ -230,7 +234,7 @@ impl Vm for View<'_> {
     }
 
     fn pool_class(&self, user: MethodRef, index: u16) -> Option<ClassRef> {
-        method(user).class().resolved_class(index).map(|class| self.class_ref(class))
+        method(user).source().resolved_class(index).map(|class| self.class_ref(class))
     }
 
     fn named_class(&self, context: ClassRef, descriptor: &[u8]) -> Option<ClassRef> {
@@ -267,6 +271,10 @@ impl Vm for View<'_> {
     fn box_offset(&self, boxed: ClassRef) -> Option<i32> {
         let value = class(boxed).field_named(b"value").filter(|field| field.class().package() == b"java/lang")?;
         (!value.basic_type().is_reference()).then(|| value.offset() as i32)
+    }
+
+    fn newest(&self, called: MethodRef) -> MethodRef {
+        method_ref(method(called).successor().unwrap_or(method(called)))
     }
 
     fn select(&self, receiver: ClassRef, resolved: MethodRef) -> Option<MethodRef> {
