@@ -20,7 +20,7 @@ use rjvm_classfile::{Bci, Kind};
 
 use crate::code::Compiled;
 pub use crate::emit::{Linkage, PATCHED_OPCODE, saved_register, trap_stub};
-use crate::ir::{Graph, Shape};
+use crate::ir::{Graph, Op, Shape};
 use crate::vm::{MethodRef, Vm};
 
 /// How many callees may turn out not to be inlinable before a method is given up.
@@ -97,17 +97,23 @@ pub fn compile(vm: &dyn Vm, request: &Request, linkage: &Linkage) -> Result<Comp
 
     let graph = &mut parse(vm, request)?;
     run("parsing", graph, &|_| true);
-    run("branch threading", graph, &passes::thread_branches);
-    run("selection", graph, &passes::form_selects);
-    run("guard splitting", graph, &passes::split_guards);
+    if graph.has(|op| op == Op::Phi) {
+        run("branch threading", graph, &passes::thread_branches);
+        run("selection", graph, &passes::form_selects);
+        run("guard splitting", graph, &passes::split_guards);
+    }
     simplify(graph);
-    if run("scalar replacement", graph, &passes::replace_scalars) {
+    if graph.has(|op| matches!(op, Op::New(_) | Op::NewArray(..)))
+        && run("scalar replacement", graph, &passes::replace_scalars)
+    {
         simplify(graph);
     }
-    if run("hoisting", graph, &|graph| passes::hoist_from_loops(graph, vm, request.speculates)) {
-        simplify(graph);
+    if graph.has(|op| op == Op::Poll) {
+        if run("hoisting", graph, &|graph| passes::hoist_from_loops(graph, vm, request.speculates)) {
+            simplify(graph);
+        }
+        run("vectorization", graph, &passes::vectorize);
     }
-    run("vectorization", graph, &passes::vectorize);
     let shape = Shape::of(graph);
     let constants = passes::lower(graph, &shape, vm).ok_or(Refusal::Premature)?;
     inspect("lowering", graph);

@@ -13,6 +13,8 @@ use crate::simplify::{Decision, Question};
 
 /// A way out of a branch counts as never taken once the other ways were taken this often.
 const CONVINCING_COUNT: u32 = 24;
+/// A way out of a branch that is less likely than this is rare.
+const RARE: f32 = 0.2;
 /// A switch with fewer runs of keys becomes a tree of comparisons.
 const FEWEST_FOR_TABLE: usize = 5;
 
@@ -248,9 +250,23 @@ impl Builder<'_> {
         }
         let probability = probabilities(ways.iter().map(|way| way.1)).next().unwrap_or_default();
         for (block, way) in self.fork(question, probability).into_iter().zip(&ways) {
-            survive(self.resume(block).map(|()| self.jump(way.0)))?;
+            if self.resume(block).is_ok() {
+                self.mark_if_rare(way.0);
+                self.jump(way.0);
+            }
         }
         Err(Stop::Ended)
+    }
+
+    /// Lets the objects that the frames hold be allocated at the start of the current block, if that seldom runs.
+    fn mark_if_rare(&mut self, bci: Bci) {
+        let graph = &self.editor.graph;
+        let is_new = |&value: &Value| value != Value::NONE && matches!(graph[value].op, Op::New(_) | Op::NewArray(..));
+        let holds_new = || self.scopes.iter().any(|scope| scope.frame.slots[..scope.frame.top].iter().any(is_new));
+        if graph[self.editor.block()].probability < RARE && holds_new() {
+            let state = self.capture(bci, self.scope().frame.top, Resume::Execute);
+            self.editor.add(Node::new(Op::RarePath, None, &[]).at(state));
+        }
     }
 
     pub(super) fn switch(&mut self, switch: Switch<'_>) -> Parsed {

@@ -102,6 +102,13 @@ impl Builder<'_> {
                 self.editor.load(Access::new(BasicType::Reference, Memory::Unknown, offset), reference)
             }
             (Nothing, _) => Value::NONE,
+            (RefersTo, &[reference, object]) => {
+                let Some(offset) = self.vm.field_offset(KnownField::ReferenceReferent) else { return Ok(None) };
+                // Without the barrier, only a match is to be believed.
+                let bits = self.editor.load(Access::new(BasicType::Long, Memory::Unknown, offset), &[reference]);
+                let (matches, yes) = (Question::of(Check::Equal, &[bits, object]), self.editor.graph.int(1));
+                self.choose(matches, 0.9, |_| Ok(yes), |builder| builder.make_call(call))?
+            }
             (SpinWait, _) => self.fence(self::Fence::Spin),
             (Fence(masm::Fence::Full), _) => self.fence(self::Fence::Full),
             (Fence(masm::Fence::StoreStore), _) => self.fence(self::Fence::StoreStore),
@@ -143,9 +150,11 @@ impl Builder<'_> {
         if self.may_guess(Reason::Declined) {
             return self.guard(question, Reason::Declined).and_then(|()| usual(self));
         }
-        self.choose(question, 0.98, usual, |builder| {
-            builder.emit_call(Callee::Direct(call.method), call.info, call.arguments)
-        })
+        self.choose(question, 0.98, usual, |builder| builder.make_call(call))
+    }
+
+    fn make_call(&mut self, call: Call<'_>) -> Parsed<Value> {
+        self.emit_call(Callee::Direct(call.method), call.info, call.arguments)
     }
 
     fn thread_word(&mut self, call: Call<'_>, offset: usize, non_null: bool) -> Value {
@@ -174,8 +183,7 @@ impl Builder<'_> {
         let status = self.editor.load(Access::new(BasicType::Int, Memory::Unknown, object::STATUS), &[object]);
         let (hash, zero) =
             (self.editor.binary_with(Binary::Ushr, status, object::HASH_SHIFT.into()), self.editor.graph.int(0));
-        let assign = |builder: &mut Self| builder.emit_call(Callee::Direct(call.method), call.info, call.arguments);
-        self.choose(Question::compare(Condition::Ne, hash, zero), 0.98, |_| Ok(hash), assign)
+        self.choose(Question::compare(Condition::Ne, hash, zero), 0.98, |_| Ok(hash), |builder| builder.make_call(call))
     }
 
     fn is_instance(&mut self, mirror: Value, object: Value) -> Parsed<Value> {

@@ -16,6 +16,11 @@ impl Emitter<'_> {
         let is_overwritten = |position: usize| placed.operand(position) == result.into();
         let left = usize::from(op.commutes() && is_overwritten(1));
         let mut right = placed.operand(1 - left);
+        if let (Binary::And, Operand::Reg(base), Operand::Constant(mask @ (0xff | 0xffff | 0xffff_ffff))) =
+            (op, placed.operand(left), right)
+        {
+            return self.masm.load([Size::U8, Size::U16, Size::U32][mask.count_ones() as usize / 16], result, base);
+        }
         if let Operand::Reg(base) = placed.operand(left)
             && base != result
             && target::three_operands(&mut self.masm, op, width, result, base, right)

@@ -340,7 +340,7 @@ impl<'a> Emitter<'a> {
         let graph = self.graph;
         let (value, successors): (Value, _) = (placed.value, &graph[block].successors);
         match graph[value].op {
-            Op::Const(_) | Op::Object(..) | Op::Phi => unreachable!("{value:?} is no instruction"),
+            Op::Const(_) | Op::Object(..) | Op::Phi | Op::RarePath => unreachable!("{value:?} is no instruction"),
             Op::Parameter(_) | Op::KeepAlive | Op::CaughtException => {}
             Op::Binary(op) if is_floating(graph.kind(value)) => self.float_binary(op, placed),
             Op::Binary(op) => self.binary(op, placed),

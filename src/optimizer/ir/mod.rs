@@ -334,6 +334,11 @@ impl Graph {
         }
     }
 
+    /// Whether such a node has ever been made.
+    pub fn has(&self, is_wanted: impl Fn(Op) -> bool) -> bool {
+        self.nodes.iter().any(|node| is_wanted(node.op))
+    }
+
     /// A block's phis, then its nodes.
     pub fn contents(&self, block: Block) -> impl DoubleEndedIterator<Item = Value> {
         self[block].phis.iter().chain(&self[block].nodes).copied()

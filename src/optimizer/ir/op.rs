@@ -220,6 +220,8 @@ pub enum Op {
     Fence(Fence),
     /// Keeps its input reachable up to here.
     KeepAlive,
+    /// Starts a path that is seldom taken, and has a state for any allocation that moves there. Gone after that.
+    RarePath,
     /// Deoptimizes unless the test holds.
     Guard(Test, Reason),
     New(ClassRef),

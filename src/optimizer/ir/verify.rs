@@ -42,7 +42,8 @@ pub fn verify(graph: &Graph) -> Result<(), String> {
             });
             require!(missing.is_none(), "{value:?} uses {missing:?}, which does not dominate it");
             require!(node.op.is_terminator() == (value == graph.terminator(block)), "{value:?} is out of place");
-            let needs_state = node.op.is_safepoint() || matches!(node.op, Op::Guard(..) | Op::Deoptimize(_));
+            let needs_state =
+                node.op.is_safepoint() || matches!(node.op, Op::Guard(..) | Op::Deoptimize(_) | Op::RarePath);
             require!(needs_state == node.state.is_some(), "{value:?} lacks a state, or has one for nothing");
         }
     }

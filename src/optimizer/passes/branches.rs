@@ -94,8 +94,12 @@ fn form_select(graph: &mut Graph, block: Block) -> Option<()> {
     if merge != same || graph[merge].predecessors.len() != 2 {
         return None;
     }
-    let arms: Vec<Value> =
-        [yes, no].iter().flat_map(|&arm| &graph[arm].nodes[..graph[arm].nodes.len() - 1]).copied().collect();
+    let arms: Vec<Value> = [yes, no]
+        .iter()
+        .flat_map(|&arm| &graph[arm].nodes[..graph[arm].nodes.len() - 1])
+        .copied()
+        .filter(|&node| graph[node].op != Op::RarePath)
+        .collect();
     let phis = graph[merge].phis.clone();
     let is_whole = |value: &Value| !matches!(graph.kind(*value), Kind::Float | Kind::Double);
     let is_cheap = |node: &Value| match graph[*node].op {

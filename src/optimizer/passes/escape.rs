@@ -8,6 +8,7 @@ use rjvm_classfile::BasicType;
 use rjvm_compiler::abi::object;
 use rustc_hash::FxHashMap;
 
+use super::sink::sink;
 use super::tidy;
 use crate::ir::{Access, Block, Graph, Node, Op, Shape, Unary, Value, VirtualObject};
 
@@ -15,32 +16,71 @@ const LONGEST_ARRAY: i64 = 32;
 /// How deep objects within objects are replaced.
 const MOST_ROUNDS: usize = 5;
 
-struct Field {
-    offset: i32,
-    element: BasicType,
+pub struct Field {
+    pub offset: i32,
+    pub element: BasicType,
     /// Its index among the fields of all the objects.
     variable: usize,
     written_in: Vec<Block>,
 }
 
+/// How the code uses an allocation.
+#[derive(Default)]
+pub struct Object {
+    pub fields: Vec<Field>,
+    /// The blocks in which it is used as more than its fields.
+    pub escapes: Vec<Block>,
+    pub is_locked: bool,
+    /// The objects that it is stored in.
+    holders: Vec<Value>,
+}
+
+/// The fields of the objects that are being replaced.
 type Objects = FxHashMap<Value, Vec<Field>>;
 
 pub fn replace_scalars(graph: &mut Graph) -> bool {
-    let mut rounds = 0;
-    while rounds < MOST_ROUNDS {
+    let mut has_changed = false;
+    for _ in 0..MOST_ROUNDS {
         let shape = Shape::of(graph);
-        let (objects, has_held) = find_captive(graph, &shape);
-        if objects.is_empty() {
-            break;
+        let mut objects = survey(graph, &shape);
+        if sink_any(graph, &shape, &objects) {
+            objects = survey(graph, &shape);
         }
-        replace(graph, &shape, &objects);
-        rounds += 1;
+        let is_captive = |value: &Value| objects.get(value).is_some_and(|object| object.escapes.is_empty());
+        let has_held = objects.values().flat_map(|object| &object.holders).any(is_captive);
+        let mut captive: Objects = objects
+            .into_iter()
+            .filter(|entry| entry.1.escapes.is_empty())
+            .map(|(value, object)| (value, object.fields))
+            .collect();
+        captive.values_mut().flatten().enumerate().for_each(|(variable, field)| field.variable = variable);
+        if !captive.is_empty() {
+            replace(graph, &shape, &captive);
+            has_changed = true;
+        }
         if !has_held {
             break;
         }
         tidy(graph);
     }
-    rounds > 0
+    let is_marker = |node: &mut Value| graph.nodes[node.index()].op == Op::RarePath;
+    let markers: usize = graph.blocks.iter_mut().map(|block| block.nodes.extract_if(.., is_marker).count()).sum();
+    if markers > 0 && !has_changed {
+        tidy(graph);
+    }
+    has_changed
+}
+
+fn sink_any(graph: &mut Graph, shape: &Shape, objects: &FxHashMap<Value, Object>) -> bool {
+    let frequencies = std::cell::OnceCell::new();
+    let mut has_sunk = false;
+    for (&value, object) in objects {
+        if !object.escapes.is_empty() && !object.escapes.contains(&graph[value].block) {
+            let frequencies = frequencies.get_or_init(|| shape.frequencies(graph));
+            has_sunk |= sink(graph, shape, frequencies, value, object);
+        }
+    }
+    has_sunk
 }
 
 /// The constant offset that a load or a store has within its object.
@@ -71,42 +111,41 @@ fn note_access(fields: &mut Vec<Field>, offset: i32, element: BasicType, written
     ((field.offset, field.element) == (offset, element)).then(|| field.written_in.extend(written_in))
 }
 
-/// The objects that do not escape, and whether any other is stored in one of them.
-fn find_captive(graph: &Graph, shape: &Shape) -> (Objects, bool) {
-    let nodes = || shape.order.iter().flat_map(|&block| graph.contents(block));
-    let is_candidate = |&value: &Value| match graph[value].op {
+/// Finds how each allocation of a fixed size is used.
+fn survey(graph: &Graph, shape: &Shape) -> FxHashMap<Value, Object> {
+    let is_candidate = |value: Value| match graph[value].op {
         Op::New(_) => true,
         Op::NewArray(..) => {
             graph.bits(graph[value].inputs[0]).is_some_and(|length| (0..=LONGEST_ARRAY).contains(&length))
         }
         _ => false,
     };
-    let mut objects: Objects = nodes().filter(is_candidate).map(|object| (object, Vec::new())).collect();
-    let mut holders = Vec::new();
-    for node in nodes().map(|value| &graph[value]) {
-        for (position, input) in node.inputs.iter().enumerate().filter(|&(_, input)| is_candidate(input)) {
-            let is_harmless = match (node.op, position, objects.get_mut(input)) {
-                (Op::MonitorEnter | Op::MonitorExit | Op::KeepAlive, ..) => true,
-                (Op::Load(access) | Op::Store(access), 0, Some(fields)) => {
+    let mut objects = FxHashMap::<Value, Object>::default();
+    for value in shape.order.iter().flat_map(|&block| graph.contents(block)) {
+        let node = &graph[value];
+        if is_candidate(value) {
+            objects.entry(value).or_default();
+        }
+        for (position, &input) in node.inputs.iter().enumerate().filter(|&(_, &input)| is_candidate(input)) {
+            let object = objects.entry(input).or_default();
+            match (node.op, position) {
+                (Op::KeepAlive, _) => {}
+                (Op::MonitorEnter | Op::MonitorExit, _) => object.is_locked = true,
+                (Op::Load(access) | Op::Store(access), 0) => {
                     let written_in = matches!(node.op, Op::Store(_)).then_some(node.block);
-                    offset_within(graph, access, node)
-                        .and_then(|offset| note_access(fields, offset, access.element, written_in))
-                        .is_some()
+                    let noted = offset_within(graph, access, node)
+                        .and_then(|offset| note_access(&mut object.fields, offset, access.element, written_in));
+                    object.escapes.extend(noted.is_none().then_some(node.block));
                 }
-                (Op::Store(_), 1.., _) => {
-                    holders.push(node.inputs[0]);
-                    false
+                (Op::Phi, _) => object.escapes.push(graph[node.block].predecessors[position]),
+                (op, _) => {
+                    object.escapes.push(node.block);
+                    object.holders.extend(matches!(op, Op::Store(_)).then(|| node.inputs[0]));
                 }
-                _ => false,
-            };
-            if !is_harmless {
-                objects.remove(input);
             }
         }
     }
-    objects.values_mut().flatten().enumerate().for_each(|(variable, field)| field.variable = variable);
-    let has_held = holders.iter().any(|holder| objects.contains_key(holder));
-    (objects, has_held)
+    objects
 }
 
 fn replace(graph: &mut Graph, shape: &Shape, objects: &Objects) {

@@ -6,6 +6,7 @@ mod escape;
 mod hoist;
 mod lower;
 mod simplify;
+mod sink;
 mod tidy;
 mod vectorize;
 

@@ -2,14 +2,15 @@
 //!
 //! The loop stays as it is, but each iteration begins by doing a strip of the following ones in a kernel. So
 //! the loop's own poll bounds the time between safepoints, and its own body does the elements left over.
-//! Every access is at the counter itself, so it does not matter whether the arrays are the same.
+//! Every access is at a fixed distance from the counter. Where two distances differ and one access is a store, the
+//! strip is empty unless the arrays differ too.
 
 use rjvm_classfile::{BasicType, Kind};
 use rustc_hash::FxHashMap;
 
 use super::counted::Counted;
 use crate::emit::vector;
-use crate::ir::{Binary, Graph, Kernel, Lanes, Loop, Memory, Node, Op, Shape, Unary, Value};
+use crate::ir::{Binary, Check, Graph, Kernel, Lanes, Loop, Memory, Node, Op, Shape, Unary, Value};
 
 /// The most elements between two polls.
 const STRIP: i64 = 8192;
@@ -17,13 +18,29 @@ const STRIP: i64 = 8192;
 const FEWEST_TRIPS: f32 = 20.0;
 const MOST_INPUTS: usize = 8;
 
+/// What the kernel takes. The start and the end come first.
+#[derive(Clone, Copy, PartialEq)]
+enum Input {
+    Scalar(Value),
+    /// An array, and how far ahead of the counter it is accessed.
+    Array(Value, Option<Value>),
+}
+
+/// A kernel, what it takes, and the pairs of arrays that must differ for it to run.
+struct Plan {
+    kernel: Kernel,
+    inputs: Vec<Input>,
+    distinct: Vec<[Value; 2]>,
+}
+
 struct Translation<'a> {
     graph: &'a Graph,
     shape: &'a Shape,
     cycle: &'a Loop,
     kernel: Kernel,
-    /// The start and the end come first.
-    inputs: Vec<Value>,
+    inputs: Vec<Input>,
+    /// The inputs that are stored to.
+    written: Vec<Input>,
     steps: FxHashMap<Value, u8>,
 }
 
@@ -33,19 +50,18 @@ pub fn vectorize(graph: &mut Graph) -> bool {
     let mut has_changed = false;
     for cycle in shape.loops.iter().filter(|cycle| cycle.span.len() <= 2) {
         let entries = frequencies[graph[cycle.header].predecessors[0].index()];
-        let counted =
-            Counted::find(graph, &shape, cycle).filter(|counted| counted.stride == 1 && !counted.is_inclusive);
+        let counted = Counted::find(graph, &shape, cycle).filter(|counted| counted.stride == 1);
         if let Some(counted) = counted.filter(|_| frequencies[cycle.header.index()] >= FEWEST_TRIPS * entries)
-            && let Some((kernel, inputs)) = translate(graph, &shape, cycle, &counted)
+            && let Some(plan) = translate(graph, &shape, cycle, &counted)
         {
-            insert(graph, &shape, cycle, &counted, kernel, inputs);
+            insert(graph, &shape, cycle, &counted, plan);
             has_changed = true;
         }
     }
     has_changed
 }
 
-fn translate(graph: &Graph, shape: &Shape, cycle: &Loop, counted: &Counted) -> Option<(Kernel, Vec<Value>)> {
+fn translate(graph: &Graph, shape: &Shape, cycle: &Loop, counted: &Counted) -> Option<Plan> {
     let nodes: Vec<Value> = shape.blocks_of(cycle).iter().flat_map(|&block| &graph[block].nodes).copied().collect();
     // Nothing but the poll may precede the test.
     let body = nodes.get(1..)?.strip_prefix(&[counted.test])?;
@@ -59,17 +75,32 @@ fn translate(graph: &Graph, shape: &Shape, cycle: &Loop, counted: &Counted) -> O
         _ => return None,
     };
     let kernel = Kernel { element, steps: Vec::new() };
-    let mut translation =
-        Translation { graph, shape, cycle, kernel, inputs: vec![Value::NONE; 2], steps: FxHashMap::default() };
-    let skipped = [graph[counted.counter].inputs[1], graph.terminator(graph[cycle.header].predecessors[1])];
-    for &node in body.iter().filter(|node| !skipped.contains(node)) {
-        translation.translate(node, counted.counter, sum)?;
+    let mut translation = Translation {
+        graph,
+        shape,
+        cycle,
+        kernel,
+        inputs: vec![Input::Scalar(Value::NONE); 2],
+        written: Vec::new(),
+        steps: FxHashMap::default(),
+    };
+    for &node in body.iter().filter(|&&node| graph[node].op != Op::Goto) {
+        if translation.distance(node, counted.counter).is_none() {
+            translation.translate(node, counted.counter, sum)?;
+        }
     }
     let is_limit_fixed = translation.is_invariant(counted.limit);
-    let Translation { kernel, inputs, .. } = translation;
+    let Translation { kernel, inputs, written, .. } = translation;
+    let pairs = written.iter().flat_map(|&stored| inputs.iter().map(move |&other| (stored, other)));
+    let clashes = pairs.filter_map(|pair| match pair {
+        (Input::Array(stored, ours), Input::Array(other, theirs)) if ours != theirs => Some([stored, other]),
+        _ => None,
+    });
+    let distinct: Vec<[Value; 2]> = clashes.collect();
+    let may_run = is_limit_fixed && distinct.iter().all(|[stored, other]| stored != other);
     let is_reduced = kernel.steps.iter().any(|step| matches!(step, Lanes::Reduce { .. }));
-    (is_limit_fixed && is_reduced == sum.is_some() && inputs.len() <= MOST_INPUTS && vector::supports(&kernel))
-        .then_some((kernel, inputs))
+    (may_run && is_reduced == sum.is_some() && inputs.len() <= MOST_INPUTS && vector::supports(&kernel))
+        .then_some(Plan { kernel, inputs, distinct })
 }
 
 impl Translation<'_> {
@@ -77,7 +108,20 @@ impl Translation<'_> {
         self.graph[value].op.is_constant() || !self.shape.contains(self.cycle, self.graph[value].block)
     }
 
-    fn input(&mut self, value: Value) -> u8 {
+    /// How far an index is ahead of the counter, if that is fixed.
+    fn distance(&self, index: Value, counter: Value) -> Option<Option<Value>> {
+        let terms =
+            Some(&self.graph[index]).filter(|node| node.op == Op::Binary(Binary::Add)).map(|node| &node.inputs[..]);
+        match terms {
+            Some(&[a, b]) => [(a, b), (b, a)]
+                .into_iter()
+                .find(|&(base, rest)| base == counter && self.is_invariant(rest))
+                .map(|terms| Some(terms.1)),
+            _ => (index == counter).then_some(None),
+        }
+    }
+
+    fn input(&mut self, value: Input) -> u8 {
         self.inputs.iter().position(|&input| input == value).unwrap_or_else(|| {
             self.inputs.push(value);
             self.inputs.len() - 1
@@ -93,7 +137,7 @@ impl Translation<'_> {
 
     fn operand(&mut self, value: Value) -> Option<u8> {
         self.steps.get(&value).copied().or_else(|| {
-            let input = self.is_invariant(value).then(|| self.input(value))?;
+            let input = self.is_invariant(value).then(|| self.input(Input::Scalar(value)))?;
             self.push(value, Lanes::Broadcast { input })
         })
     }
@@ -106,10 +150,11 @@ impl Translation<'_> {
         let is_whole = element.size() >= 4;
         let step = match node.op {
             Op::Load(access) | Op::Store(access) => {
-                let is_element = matches!(access.memory, Memory::Element(_))
-                    && access.element == element
-                    && node.inputs[1] == counter;
-                let array = (is_element && self.is_invariant(node.inputs[0])).then(|| self.input(node.inputs[0]))?;
+                let is_element = matches!(access.memory, Memory::Element(_)) && access.element == element;
+                let index = (is_element && self.is_invariant(node.inputs[0])).then(|| node.inputs[1])?;
+                let input = Input::Array(node.inputs[0], self.distance(index, counter)?);
+                let array = self.input(input);
+                self.written.extend(node.kind.is_none().then_some(input));
                 if node.kind.is_some() {
                     Lanes::Load { array }
                 } else {
@@ -126,8 +171,11 @@ impl Translation<'_> {
                 if sum.is_some_and(|sum| graph[sum].inputs[1] == value) =>
             {
                 let position = node.inputs.iter().position(|&input| Some(input) == sum)?;
-                let step =
-                    Lanes::Reduce { op, step: self.operand(node.inputs[1 - position])?, input: self.input(sum?) };
+                let step = Lanes::Reduce {
+                    op,
+                    step: self.operand(node.inputs[1 - position])?,
+                    input: self.input(Input::Scalar(sum?)),
+                };
                 return self.push(Value::NONE, step);
             }
             // Lanes don't reduce a distance to the width, as folding has done for a constant one.
@@ -141,11 +189,12 @@ impl Translation<'_> {
     }
 }
 
-fn insert(graph: &mut Graph, shape: &Shape, cycle: &Loop, counted: &Counted, kernel: Kernel, mut inputs: Vec<Value>) {
+fn insert(graph: &mut Graph, shape: &Shape, cycle: &Loop, counted: &Counted, Plan { kernel, inputs, distinct }: Plan) {
     let (header, counter) = (cycle.header, counted.counter);
     let sum = graph[header].phis.iter().copied().find(|&phi| phi != counter);
     let lanes = (vector::BYTES / kernel.element.size()) as i32;
-    let (zero, strip, mask) = (graph.long(0), graph.long(STRIP), graph.int(-lanes));
+    let [zero, strip, size] = [0, STRIP, kernel.element.size() as i64].map(|constant| graph.long(constant));
+    let mask = graph.int(-lanes);
     let number = graph.kernels.len() as u16;
     graph.kernels.push(kernel);
 
@@ -155,10 +204,22 @@ fn insert(graph: &mut Graph, shape: &Shape, cycle: &Loop, counted: &Counted, ker
     let mut count = add(Op::Binary(Binary::Sub), Some(Kind::Long), &wide);
     count = add(Op::Binary(Binary::Max), Some(Kind::Long), &[count, zero]);
     count = add(Op::Binary(Binary::Min), Some(Kind::Long), &[count, strip]);
+    for [stored, other] in distinct {
+        count = add(Op::Select(Check::Equal.fails()), Some(Kind::Long), &[stored, other, count, zero]);
+    }
     count = add(Op::Unary(Unary::Convert), Some(Kind::Int), &[count]);
     count = add(Op::Binary(Binary::And), Some(Kind::Int), &[count, mask]);
     let end = add(Op::Binary(Binary::Add), Some(Kind::Int), &[counter, count]);
-    inputs[..2].copy_from_slice(&[counter, end]);
+    // No safepoint comes between making an address within an array and the kernel.
+    let operands = inputs[2..].iter().map(|&input| match input {
+        Input::Scalar(value) | Input::Array(value, None) => value,
+        Input::Array(array, Some(distance)) => {
+            let elements = add(Op::Unary(Unary::Convert), Some(Kind::Long), &[distance]);
+            let bytes = add(Op::Binary(Binary::Mul), Some(Kind::Long), &[elements, size]);
+            add(Op::Binary(Binary::Add), Some(Kind::Long), &[bytes, array])
+        }
+    });
+    let inputs: Vec<Value> = [counter, end].into_iter().chain(operands).collect();
     let total = graph.append(header, Node::new(Op::Vector(number), sum.map(|sum| graph.kind(sum)), &inputs));
 
     // Everything but the poll and the nodes just made now sees the counter and the sum as the strip left them.

@@ -83,7 +83,7 @@ pub fn emit(masm: &mut MacroAssembler, kernel: &Kernel, placed: &Placed) {
 
     let shift = element.size().ilog2();
     for (bytes, index) in [(position, placed.general(0)), (SCRATCH, end)] {
-        masm.mov(bytes, index);
+        masm.load(Size::I32, bytes, index);
         masm.binary(IntOp::ShiftLeft, Width::W64, bytes, shift);
     }
     super::align_loop(masm);
@@ -103,7 +103,7 @@ pub fn emit(masm: &mut MacroAssembler, kernel: &Kernel, placed: &Placed) {
         }
     }
     masm.binary(IntOp::Add, Width::W64, position, BYTES);
-    masm.branch(Condition::Below, Size::Word, position, SCRATCH, again);
+    masm.branch(Condition::Less, Size::Word, position, SCRATCH, again);
 
     if let Some((total, op, _)) = reduction {
         let other = FLOAT_SCRATCH.0;

@@ -5,6 +5,7 @@
 //! to copy in as the thread leaves the runtime. The outermost keeps the frame pointer, so no older frame changes.
 
 use std::cell::RefCell;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rjvm_compiler::abi::frame::{self as layout, Record};
 use rjvm_compiler::abi::{ThreadPointer, ValueType};
@@ -12,7 +13,8 @@ use rjvm_compiler::masm::RESULT;
 use rjvm_optimizer::code::{Content, Place, Reason, Resume, Role, Scope, Site, Snapshot, Unallocated};
 use rjvm_optimizer::saved_register;
 
-use super::{Optimized, method_of, policy};
+use super::policy::{self, Cause};
+use super::{Optimized, method_of};
 use crate::execution::frames::{Frame, FrameKind};
 use crate::execution::prepare::Prepared;
 use crate::execution::{entries, stubs};
@@ -51,7 +53,7 @@ pub(super) unsafe extern "C" fn trap(pointer: ThreadPointer) {
         && reason != Reason::Harmless
     {
         prepared(scope).history.note_failure(scope.bci as u16, reason);
-        policy::discard(t, code, &format_args!("{reason:?} at bci {} of {}", scope.bci, method_of(scope)));
+        policy::discard(t, code, Cause::Trap, &format_args!("{reason:?} at bci {} of {}", scope.bci, method_of(scope)));
     }
     t.scoped(|t| {
         let result = t.context.overflow_arguments[saved_register(RESULT.0)].get();
@@ -87,7 +89,7 @@ pub fn catch(t: &mut Thread, frame: &Frame, code: &Optimized, start: usize) -> b
     {
         return false;
     }
-    policy::discard(t, code, &"an exception met a handler or a lock");
+    policy::discard(t, code, Cause::Trap, &"an exception met a handler or a lock");
     t.scoped(|t| {
         let exception = Content::Reference(t.take_pending());
         replace(t, frame, site, Resume::Never, exception)
@@ -216,7 +218,7 @@ fn lay_out(
             layout::set_interpreter_position(image.as_mut_ptr().byte_add(pointer).cast(), data, scope.bci as u16, depth)
         };
         // A loop moves on to compiled code at its next iteration.
-        data.loops_left.store(0, std::sync::atomic::Ordering::Relaxed);
+        data.loops_left.store(0, Relaxed);
         lock_depth += locks.len();
         pointer -= size(scope);
     }

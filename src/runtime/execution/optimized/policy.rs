@@ -1,8 +1,8 @@
 //! When a method is optimized, and what is remembered of its failures.
 //!
-//! Code that guesses wrong is discarded at once. The method goes back to the baseline tier for a while, to bring its
-//! profile up to date, and is then compiled without that guess. A method that keeps failing stops guessing, and in the
-//! end stays in the baseline tier.
+//! Code that guesses wrong is discarded. The method goes back to the baseline tier for a while, to bring its profile up
+//! to date, and is then compiled without that guess. The more often that has happened, the more failures the next code is
+//! allowed and the longer the method is profiled, so that one compilation mends many. In the end it stops guessing.
 
 use std::fmt::Display;
 use std::sync::atomic::Ordering::Relaxed;
@@ -23,7 +23,7 @@ use crate::execution::stubs;
 use crate::execution::tiering::wind;
 use crate::{ConstantSlot, Handle, JavaResult, Method, Thread, vm};
 
-/// After this many discards a method is compiled without profiles, and after twice as many not at all.
+/// After this many discards a method is compiled without guesses.
 const MOST_GUESSES: u32 = 40;
 /// The share of the usual thresholds for which a method is profiled again.
 pub const REPROFILING: i32 = 4;
@@ -52,6 +52,8 @@ struct Record {
     /// By whether it is for a loop: the compiler has refused for good.
     is_refused: [bool; 2],
     discards: u32,
+    /// How often code has given up since the last discard.
+    traps: u32,
     /// How often in a row a frame has asked at a loop that has no code.
     misses: u32,
 }
@@ -138,8 +140,7 @@ impl Record {
     }
 
     fn may_compile(&self, header: Option<u16>) -> bool {
-        let is_hopeless = self.is_refused[usize::from(header.is_some())] || self.discards >= 2 * MOST_GUESSES;
-        !self.is_queued && !is_hopeless && self.version(header).is_none()
+        !self.is_queued && !self.is_refused[usize::from(header.is_some())] && self.version(header).is_none()
     }
 
     /// What to compile for a frame that has asked at a loop's header.
@@ -156,8 +157,18 @@ impl Record {
     }
 }
 
+/// Why code is not to be used any more.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cause {
+    /// One of its frames had to be deoptimized. It is still correct, and may be given another chance.
+    Trap,
+    Assumption,
+    /// Through no fault of its own.
+    Unloading,
+}
+
 /// Stops new calls and loops from entering some code, if they still do.
-pub(super) fn discard(t: &Thread, code: &Optimized, why: &dyn Display) {
+pub(super) fn discard(t: &Thread, code: &Optimized, cause: Cause, why: &dyn Display) {
     let (method, flags) = (code.method, &vm().options.flags);
     let prepared = method.prepared().expect("the method has been compiled");
     prepared.history.with(|record| {
@@ -165,17 +176,18 @@ pub(super) fn discard(t: &Thread, code: &Optimized, why: &dyn Display) {
         else {
             return;
         };
+        record.traps += 1;
+        if cause == Cause::Trap && record.traps < record.discards.min(MOST_GUESSES).pow(2) {
+            return;
+        }
         let version = record.versions.swap_remove(position);
         if version.header.is_none() {
             method.header.set_code(prepared.baseline_start().unwrap_or(stubs().interpreter_entry));
         }
         record.give_back(t, version.slot);
-        record.discards += 1;
-        wind(
-            &prepared.data,
-            flags.optimizer_call_threshold / REPROFILING,
-            flags.optimizer_loop_threshold / REPROFILING,
-        );
+        (record.discards, record.traps) = (record.discards + u32::from(cause != Cause::Unloading), 0);
+        let interval = |threshold: i32| (threshold / REPROFILING).saturating_mul(1 << (record.discards / 6).min(16));
+        wind(&prepared.data, interval(flags.optimizer_call_threshold), interval(flags.optimizer_loop_threshold));
         log!(Debug, [Deoptimization], "discarded the code of {method}: {why}");
     });
 }

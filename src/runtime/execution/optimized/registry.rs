@@ -11,7 +11,8 @@ use rjvm_optimizer::PATCHED_OPCODE;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assumptions::Subject;
-use super::{Optimized, Optimizer, policy};
+use super::policy::{self, Cause};
+use super::{Optimized, Optimizer};
 use crate::execution::code_cache::{Blob, CodeKind, Installed};
 use crate::{Class, Handle, Thread, vm};
 
@@ -84,7 +85,7 @@ impl Optimizer {
         let lists = self.registry.0.lock();
         let broken = find(&lists);
         for &code in &broken {
-            policy::discard(t, code.optimized, &"an assumption failed");
+            policy::discard(t, code.optimized, Cause::Assumption, &"an assumption failed");
             code.patch();
         }
         drop(lists);
@@ -128,7 +129,7 @@ impl Optimizer {
         let holders = lists.installed.iter().map(|code| Code::of(code).optimized).filter(|code| code.holds_strangers);
         holders
             .filter(|code| vm().heap.is_live(code.keeper))
-            .for_each(|code| policy::discard(t, code, &"its classes may unload"));
+            .for_each(|code| policy::discard(t, code, Cause::Unloading, &"its classes may unload"));
     }
 
     /// Forgets the code whose keepers old marking has missed.
