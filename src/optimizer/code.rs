@@ -202,6 +202,11 @@ impl Tables {
         code.contains(&(offset as u32)).then_some(*target as usize)
     }
 
+    #[inline]
+    pub fn caller_of(&self, scope: &Scope) -> Option<&Scope> {
+        scope.caller.map(|index| &self.scopes[index as usize])
+    }
+
     /// The offsets of the patch points.
     pub fn patch_points(&self) -> impl Iterator<Item = usize> {
         self.sites.iter().filter(|site| site.role == Role::Patchable).map(|site| site.offset as usize)
@@ -212,8 +217,8 @@ impl<'a> Site<'a> {
     /// Innermost first.
     #[inline]
     pub fn scopes(self) -> impl Iterator<Item = &'a Scope> {
-        let at = move |index: Option<u32>| index.map(|index| &self.tables.scopes[index as usize]);
-        std::iter::successors(at(self.record.scope), move |scope| at(scope.caller))
+        let innermost = self.record.scope.map(|index| &self.tables.scopes[index as usize]);
+        std::iter::successors(innermost, move |scope| self.tables.caller_of(scope))
     }
 
     /// The offsets from the frame pointer of the references that the frame holds. A frame that has trapped holds

@@ -1,11 +1,12 @@
 //! Writes the graph again through the editor, now that its loops are known.
 
 use rjvm_classfile::Kind;
+use smallvec::SmallVec;
 
 use super::clobbered_by;
 use super::counted::Counted;
 use super::tidy::only_input;
-use crate::ir::{Block, Graph, Op, Shape, Type, Value};
+use crate::ir::{Access, Block, Graph, Op, Shape, Type, Value};
 use crate::simplify::{Decision, Editor, Question, Range};
 use crate::vm::Vm;
 
@@ -36,9 +37,32 @@ pub fn simplify(graph: &mut Graph, vm: &dyn Vm) -> bool {
                 break;
             }
         }
+        remove_dead_stores(&mut editor.graph, block);
     }
     *graph = editor.graph;
     true
+}
+
+/// Removes each store to a field that is written again before anything could look at it.
+fn remove_dead_stores(graph: &mut Graph, block: Block) {
+    let mut overwritten: SmallVec<[(Value, Access); 8]> = SmallVec::new();
+    for position in (0..graph[block].nodes.len()).rev() {
+        let node = &graph[graph[block].nodes[position]];
+        match node.op {
+            Op::Store(access) if access.scale == 0 && access.memory.is_tracked() && !access.ordered => {
+                if overwritten.contains(&(node.inputs[0], access)) {
+                    graph[block].nodes.remove(position);
+                } else {
+                    overwritten.push((node.inputs[0], access));
+                }
+            }
+            Op::Load(access) if access.memory.is_tracked() && !access.ordered => {
+                overwritten.retain(|store| store.1.memory != access.memory)
+            }
+            op if op.is_pure() => {}
+            _ => overwritten.clear(),
+        }
+    }
 }
 
 fn cut_off(graph: &mut Graph, block: Block) {

@@ -25,15 +25,23 @@ impl Frame {
     #[inline]
     pub fn java_frames(self) -> impl Iterator<Item = JavaFrame> {
         let at = |bci| JavaFrame { method: self.method(), bci, frame: self, scope: None };
-        let (only, site) = match self.kind {
-            FrameKind::Interpreted | FrameKind::Baseline(..) => (Some(at(self.position().bci)), None),
-            FrameKind::Optimized(code, start) => (None, Some(code.site(self.pc - start))),
-            FrameKind::Native => (Some(at(0)), None),
-            FrameKind::Upcall => (None, None),
+        let innermost = match self.kind {
+            FrameKind::Interpreted | FrameKind::Baseline(..) => Some(at(self.position().bci)),
+            FrameKind::Optimized(code, start) => {
+                code.site(self.pc - start).scopes().next().map(|scope| self.activation(scope))
+            }
+            FrameKind::Native => Some(at(0)),
+            FrameKind::Upcall => None,
         };
-        let inlined =
-            move |scope| JavaFrame { method: method_of(scope), bci: scope.bci as u16, frame: self, scope: Some(scope) };
-        only.into_iter().chain(site.into_iter().flat_map(|site| site.scopes()).map(inlined))
+        std::iter::successors(innermost, |inner| {
+            let FrameKind::Optimized(code, _) = inner.frame.kind else { return None };
+            code.caller_of(inner.scope?).map(|scope| inner.frame.activation(scope))
+        })
+    }
+
+    #[inline]
+    fn activation(self, scope: &'static Scope) -> JavaFrame {
+        JavaFrame { method: method_of(scope), bci: scope.bci as u16, frame: self, scope: Some(scope) }
     }
 }
 

@@ -61,6 +61,12 @@ impl Optimized {
         self.tables.site(offset).expect("a frame stops at a call")
     }
 
+    /// The Java frame that `scope` is inlined in.
+    #[inline]
+    pub fn caller_of(&self, scope: &Scope) -> Option<&Scope> {
+        self.tables.caller_of(scope)
+    }
+
     /// The method that was compiled.
     pub fn method(&self) -> &'static Method {
         self.method
