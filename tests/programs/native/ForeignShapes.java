@@ -3,6 +3,7 @@ import module java.base;
 import static java.lang.foreign.ValueLayout.*;
 
 /** Structures in registers and in memory, and arguments on the stack, going down to C and up again. */
+@SuppressWarnings("restricted")
 public class ForeignShapes {
     static final Linker LINKER = Linker.nativeLinker();
 

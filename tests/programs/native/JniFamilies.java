@@ -1,5 +1,6 @@
 // flags: --enable-native-access=ALL-UNNAMED
 /** Every JNI function that exists once for each type, and the rest that NativeInterface leaves out. */
+@SuppressWarnings("restricted")
 public class JniFamilies {
     String l; static String ll;
     String next(String x) { return step(x); } static String step(String x) { return x + "+"; }
