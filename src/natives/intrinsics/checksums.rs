@@ -1,7 +1,10 @@
 //! CRC-32, CRC-32C and Adler-32. Each method takes the running value first, and returns the next.
 
-use super::call::{Bytes, Call, Outcome, int};
+use std::slice::from_raw_parts;
+
+use super::call::{BuiltinCall, Bytes, Call, Outcome, int};
 use crate::slices::SLICE_BYTES;
+use crate::unsafe_access::faults::guarded;
 
 pub(super) trait Checksum {
     fn update(value: u32, bytes: &[u8]) -> u32;
@@ -56,12 +59,13 @@ pub(super) fn of_array<C: Checksum>(call: &mut impl Call) -> Outcome {
     int(value as i32)
 }
 
-pub(super) fn of_memory<C: Checksum>(call: &mut impl Call) -> Outcome {
+pub(super) fn of_memory<C: Checksum>(call: &mut BuiltinCall<'_>) -> Outcome {
     let mut value = call.raw(0) as u32;
     let start = (call.raw(1) as *const u8).wrapping_add(call.index(3));
-    call.each_part(SLICE_BYTES, C::length(call.index(3), call.count(4)), |_, part| {
-        // SAFETY: the caller has checked the bounds of its direct buffer, and holds the buffer's session open.
-        value = C::update(value, unsafe { std::slice::from_raw_parts(start.add(part.start), part.len()) });
+    call.each_part(SLICE_BYTES, C::length(call.index(3), call.count(4)), |call, part| {
+        // SAFETY: the caller has checked the bounds of its direct buffer, and holds the buffer's session open. A
+        // checksum owns nothing, so it can be abandoned.
+        value = unsafe { guarded(call.t, || C::update(value, from_raw_parts(start.add(part.start), part.len()))) }?;
         Ok(())
     })?;
     int(value as i32)

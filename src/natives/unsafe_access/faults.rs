@@ -49,7 +49,7 @@ extern "C" fn on_bus_error(number: c_int, info: *mut libc::siginfo_t, context: *
 /// # Safety
 /// `access` owns nothing and holds no lock, so that it can be abandoned.
 #[inline]
-pub(super) unsafe fn guarded<R: Default>(t: &mut Thread, access: impl Fn() -> R) -> JavaResult<R> {
+pub(crate) unsafe fn guarded<R: Default>(t: &mut Thread, access: impl Fn() -> R) -> JavaResult<R> {
     let mut result = R::default();
     // SAFETY: by this function's contract.
     let finished = RECOVERY.with(|recovery| unsafe { recovery.attempt(|| result = access()) });

@@ -117,11 +117,3 @@ pub fn visit_frames(t: &Thread, visit: &mut dyn FnMut(Obj<'_>)) {
         frame.keeper().inspect(|&keeper| visit(t.mutator.immovable(keeper)));
     }
 }
-
-impl Thread {
-    /// Heals every frame and removes the trap, so that until the next safepoint frames and their return addresses may be
-    /// rewritten. The thread is the current one or is held stopped.
-    pub fn heal_all_frames(&self) {
-        self.stack.watermark.expose(usize::MAX, &self.mutator);
-    }
-}

@@ -40,6 +40,12 @@ public class UnsafeAccess {
         return sum;
     }
 
+    static long checksum(ByteBuffer buffer) {
+        Checksum checksum = new CRC32C();
+        checksum.update(buffer.duplicate());
+        return checksum.getValue();
+    }
+
     static void truncated() throws IOException {
         try (RandomAccessFile file = new RandomAccessFile("mapped", "rw")) {
             MappedByteBuffer buffer = file.getChannel().map(FileChannel.MapMode.READ_WRITE, 0, 1 << 16);
@@ -52,6 +58,10 @@ public class UnsafeAccess {
             faulting("copy from", () -> buffer.get(0, new byte[10_000]));
             faulting("copy to", () -> buffer.put(0, new byte[10_000]));
             faulting("fill", () -> segment.fill((byte) 1));
+            if (System.getProperty("java.vm.name").startsWith("rjvm")) {
+                // The recorded output is HotSpot's, which does not promise to survive this.
+                if (!Show.outcome(() -> checksum(buffer)).toString().contains("InternalError")) throw new AssertionError();
+            }
             file.setLength(1 << 16);
             Show.value("grown again", () -> buffer.putInt(5000, 7).getInt(5000));
         }
