@@ -3,9 +3,6 @@ import module java.base;
 /**
  * The pause-time stress test. Runs open-loop scenarios on one or two VMs, and prints each run's pauses, as the VM logs
  * them, beside its request latencies, as the application sees them.
- *
- * <p>A scenario is a class in stress/scenarios. Each of its header lines {@code // run: LABEL | FLAGS | ARGUMENTS} is
- * one run, named {@code Class:label}.
  */
 public final class Stress {
     private static final String USAGE = """
@@ -19,15 +16,9 @@ public final class Stress {
     private static final List<String> DEMONSTRATION = List.of("Ring:short", "Threads", "Burst:mild");
     private static final String ROW = "%-18s %-6s %7s %9s %9s %7s   %8s %8s %8s %8s%n";
 
-    private static final Pattern HEADER = Pattern.compile("^// run:(.*)\\|(.*)\\|(.*)$", Pattern.MULTILINE);
-    private static final Pattern METRIC = Pattern.compile("^#metric (\\S+) (\\S+)$", Pattern.MULTILINE);
     private static final Pattern WINDOW = Pattern.compile("^#window (\\d+) (\\d+)$", Pattern.MULTILINE);
     private static final Pattern PAUSE = Pattern.compile("^\\[(\\d+)ms *] Safepoint \".*Total: (\\d+) ns", Pattern.MULTILINE);
     private static final Pattern STALL = Pattern.compile("^\\[(\\d+)ms *] (?:Allocation|Relocation) Stall .* ([\\d.]+)ms", Pattern.MULTILINE);
-
-    private record Run(String mainClass, String label, String flags, String arguments) {
-        String name() { return label.isEmpty() ? mainClass : mainClass + ":" + label; }
-    }
 
     /** Times are milliseconds, and pauses are sorted. The output is the same on every correct VM. */
     private record Result(String output, double[] pauses, int stalls, Map<String, Double> latencies) {
@@ -58,35 +49,13 @@ public final class Stress {
         List<Run> runs;
         try {
             stress = new Stress(List.of(arguments).iterator());
-            runs = stress.select(allRuns(Path.of(System.getProperty("stress.scenarios"))));
+            runs = Run.select(Run.allIn(Path.of("stress/scenarios")), stress.names.isEmpty() ? DEMONSTRATION : stress.names);
         } catch (IllegalArgumentException | NoSuchElementException mistake) {
             System.err.println(Objects.requireNonNullElse(mistake.getMessage(), "An option lacks its value.") + "\n" + USAGE);
             System.exit(2);
             return;
         }
         System.exit(stress.report(runs) ? 0 : 1);
-    }
-
-    private static List<Run> allRuns(Path folder) throws IOException {
-        List<Run> runs = new ArrayList<>();
-        try (Stream<Path> files = Files.list(folder)) {
-            for (Path file : files.sorted().toList()) {
-                String mainClass = file.getFileName().toString().replace(".java", "");
-                HEADER.matcher(Files.readString(file)).results()
-                        .forEach(line -> runs.add(new Run(mainClass, line.group(1).strip(), line.group(2), line.group(3))));
-            }
-        }
-        return runs;
-    }
-
-    private List<Run> select(List<Run> all) {
-        List<Run> selected = new ArrayList<>();
-        for (String name : names.isEmpty() ? DEMONSTRATION : names) {
-            if (!selected.addAll(all.stream().filter(run -> List.of("all", run.mainClass, run.name()).contains(name)).toList())) {
-                throw new IllegalArgumentException(name + " is none of " + all.stream().map(Run::name).toList());
-            }
-        }
-        return selected;
     }
 
     private boolean report(List<Run> runs) throws IOException, InterruptedException {
@@ -114,10 +83,9 @@ public final class Stress {
     private Optional<Result> measure(Run run, String vmName, String vm) throws IOException, InterruptedException {
         Path log = Files.createTempFile("stress", ".log"), errors = Files.createTempFile("stress", ".err");
         try {
-            List<String> command = new ArrayList<>(List.of(vm, "-XX:+UseZGC", "-cp", System.getProperty("java.class.path")));
-            command.add("-Xlog:gc,safepoint:file=\"" + log + "\":timemillis:filecount=0");
-            if (seconds != null) command.add("-Dopenloop.seconds=" + seconds);
-            command.addAll(List.of(String.join(" ", run.flags, run.mainClass, run.arguments).strip().split(" +")));
+            List<String> flags = new ArrayList<>(List.of("-Xlog:gc,safepoint:file=\"" + log + "\":timemillis:filecount=0"));
+            if (seconds != null) flags.add("-Dopenloop.seconds=" + seconds);
+            List<String> command = run.command(vm, System.getProperty("java.class.path"), flags);
             Process process = new ProcessBuilder(command).redirectError(errors.toFile()).start();
             String output = process.inputReader().readAllAsString();
             int status = process.waitFor();
@@ -143,9 +111,7 @@ public final class Stress {
         Function<Pattern, DoubleStream> events = pattern -> pattern.matcher(log).results()
                 .filter(line -> Long.parseLong(line.group(1)) >= from && Long.parseLong(line.group(1)) <= to)
                 .mapToDouble(line -> Double.parseDouble(line.group(2)));
-        Map<String, Double> latencies = METRIC.matcher(metrics).results()
-                .collect(Collectors.toMap(line -> line.group(1), line -> Double.valueOf(line.group(2))));
-        return new Result(output, events.apply(PAUSE).map(nanos -> nanos / 1e6).sorted().toArray(), (int) events.apply(STALL).count(), latencies);
+        return new Result(output, events.apply(PAUSE).map(nanos -> nanos / 1e6).sorted().toArray(), (int) events.apply(STALL).count(), Run.metrics(metrics));
     }
 
     private static String milliseconds(double time) { return String.format(Locale.ROOT, "%.3f", time); }
