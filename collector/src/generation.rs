@@ -107,7 +107,7 @@ impl Heap {
     }
 
     /// Whether the current marking of `generation` has found the object at `offset`, or takes it as live.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_marked(&self, generation: Generation, offset: usize) -> bool {
         self.pages.of_object(offset).is_new(self.generation(generation).epoch()) || self.marks.get(offset)
     }

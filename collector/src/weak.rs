@@ -21,6 +21,12 @@ impl Access {
 
     #[inline]
     pub(crate) fn load_referent(&self, slot: &Slot, strength: Strength) -> Option<Obj<'_>> {
+        let seen = slot.bits();
+        if seen & self.bad.get() == 0 { self.good(seen) } else { self.load_stale_referent(slot, strength) }
+    }
+
+    #[inline(never)]
+    fn load_stale_referent(&self, slot: &Slot, strength: Strength) -> Option<Obj<'_>> {
         self.good(heal::load_weak(&slot.0, self.bad.get(), |seen| {
             let (generation, offset) = self.survivor(seen, strength)?;
             self.keep_alive(generation, offset);
@@ -54,7 +60,7 @@ impl Access {
     }
 
     /// Where the target of a bad reference is, unless a reference of `strength` has lost it. Marks nothing.
-    #[inline(never)]
+    #[inline(always)]
     fn survivor(&self, stale: u64, strength: Strength) -> Option<(Generation, usize)> {
         let (generation, offset) = self.remap(stale);
         let state = self.heap.generation(generation);

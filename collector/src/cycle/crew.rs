@@ -17,8 +17,10 @@ use crate::{Access, Generation, Heap};
 
 /// The longest that a worker keeps a core that a mutator may be waiting for.
 const SLICE: Duration = Duration::from_micros(200);
-/// How long it then leaves the core, before the timer's slack.
-const REST: Duration = Duration::from_micros(100);
+/// How long it then leaves the core. With a shorter rest the kernel tends to move two mutators onto one core, where they
+/// take turns of milliseconds. That is risked only when memory is short.
+const REST: Duration = Duration::from_micros(400);
+const HURRIED_REST: Duration = Duration::from_micros(100);
 
 /// One worker's part in a shift.
 pub struct Shift<'d> {
@@ -42,13 +44,13 @@ impl<'d> Shift<'d> {
         Self::new(heap, 1, &|_| false)
     }
 
-    /// Lets the mutators have this core for a moment, if they lack one. The scheduler would give a worker no larger a
-    /// share, only longer turns. Returns the time.
+    /// Lets the mutators have this core for a moment, if they lack one. Returns the time.
     pub fn breathe(&self) -> Instant {
         let (heap, now) = (self.access.heap, Instant::now());
         if now - self.slice_start.get() >= SLICE {
             if !heap.has_cores_for(self.workers) && !heap.supply.is_stalled() {
-                std::thread::sleep(REST);
+                let is_short = heap.supply.available() < heap.config.max_size / 8;
+                std::thread::sleep(if is_short { HURRIED_REST } else { REST });
             }
             self.slice_start.set(Instant::now());
         }

@@ -17,13 +17,15 @@ const BURST_MEMORY: f64 = 10.0;
 const SAFETY: f64 = 1.5;
 /// The share of the heap that is kept free beyond that.
 const MARGIN: f64 = 0.05;
+/// The margin also holds this many of the largest recent object, since free memory is not all in one piece.
+const GAPS: f64 = 4.0;
 /// Until this many young cycles have been timed, each starts at a further such share of the heap.
 const WARMUP_CYCLES: u32 = 3;
 const WARMUP_STEP: f64 = 0.15;
 /// Eden grows until young cycles take about this share of the time.
-const YOUNG_DUTY: f64 = 0.08;
+const YOUNG_DUTY: f64 = 0.05;
 /// Eden's least size, and what it may grow to whatever the live set.
-const EDEN: std::ops::Range<f64> = 24.0 * MB..192.0 * MB;
+const EDEN: std::ops::Range<f64> = 24.0 * MB..512.0 * MB;
 /// The old generation may always grow by this much between its cycles, if there is room.
 const OLD_GROWTH: f64 = 48.0 * MB;
 /// The most time that goes to collecting an idle heap.
@@ -45,6 +47,8 @@ pub struct Forecast {
     window_bytes: f64,
     /// The highest recent allocation rate, fading.
     burst_rate: f64,
+    /// The largest recent page, fading.
+    largest: f64,
     young_start: Instant,
     /// Since `young_start`.
     allocated: f64,
@@ -72,6 +76,7 @@ impl Forecast {
             window_start: now,
             window_bytes: 0.0,
             burst_rate: 0.0,
+            largest: 0.0,
             young_start: now,
             allocated: 0.0,
             last_eden: 0.0,
@@ -92,9 +97,12 @@ impl Forecast {
         self.window_bytes += bytes as f64;
         let window = (now - self.window_start).as_secs_f64();
         if window >= WINDOW {
-            self.burst_rate = (self.window_bytes / window).max(self.burst_rate * (-window / BURST_MEMORY).exp2());
+            let remembered = (-window / BURST_MEMORY).exp2();
+            self.burst_rate = (self.window_bytes / window).max(self.burst_rate * remembered);
+            self.largest *= remembered;
             (self.window_start, self.window_bytes) = (now, 0.0);
         }
+        self.largest = self.largest.max(bytes as f64);
     }
 
     pub fn cycle_started(&mut self, generation: Generation, now: Instant) {
@@ -142,9 +150,9 @@ impl Forecast {
         rules.into_iter().find_map(|(cause, holds)| holds.then_some(cause))
     }
 
-    /// What mutators may allocate while a young cycle runs.
+    /// What mutators may allocate while a young cycle runs, and a margin that leaves gaps for large objects.
     fn headroom(&self, limit: f64) -> f64 {
-        self.burst_rate * self.young_worst * SAFETY + MARGIN * limit
+        self.burst_rate * self.young_worst * SAFETY + (GAPS * self.largest).clamp(MARGIN * limit, limit / 4.0)
     }
 
     /// How much is allocated between young cycles while the heap has room to grow.
@@ -193,8 +201,10 @@ mod tests {
         let mut now = Instant::now();
         let mut forecast = Forecast::new(&Config { initial_size: initial * MIB, ..Config::new(1000 * MIB) }, now);
         for _ in 0..WARMUP_CYCLES {
-            now += Duration::from_secs(1);
-            forecast.allocated(rate * MIB, now);
+            for _ in 0..rate {
+                now += Duration::from_secs(1) / rate as u32;
+                forecast.allocated(MIB, now);
+            }
             forecast.cycle_started(Generation::Young, now);
             forecast.cycle_ended(Generation::Young, Duration::from_millis(100), &Selection::default(), usage(0, 0));
         }
@@ -228,14 +238,14 @@ mod tests {
     #[test]
     fn a_growing_heap_follows_the_cost_of_its_cycles() {
         assert_eq!(trigger(warmed(0, 1)), 24);
-        assert_eq!(trigger(warmed(0, 1000)), 192);
+        assert_eq!(trigger(warmed(0, 1000)), 512);
     }
 
     #[test]
     fn an_eden_that_survives_calls_for_an_old_cycle_in_time() {
         let (mut forecast, now) = warmed(1000, 500);
         forecast.cycle_ended(Generation::Old, Duration::from_millis(200), &Selection::default(), usage(400, 400));
-        forecast.allocated(300 * MIB, now);
+        (0..300).for_each(|_| forecast.allocated(MIB, now));
         assert_eq!(forecast.young_cause(usage(700, 400)), None);
         forecast.promoted_share = 1.0;
         assert!(forecast.young_cause(usage(700, 400)).is_some() && forecast.is_old_due(usage(700, 400)));

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
 
-use super::REGION;
-use super::map::Extent;
+use super::map::{Extent, LONG_RUN};
 use super::supply::Stock;
+use super::{GRANULE, REGION};
 use crate::page::Kind;
 use crate::{Generation, Heap};
 
@@ -17,8 +17,6 @@ use crate::{Generation, Heap};
 const MAX_AHEAD: usize = 64 << 20;
 /// A program that has used this much is no short script, so the whole minimum heap is committed for it.
 const WARM: usize = 32 << 20;
-/// Smaller objects are zeroed by their allocator within tens of microseconds.
-const ZERO_AHEAD_FROM: usize = 1 << 20;
 /// How long the keeper rests after the system refused memory.
 const REFUSAL_REST: Duration = Duration::from_secs(1);
 /// How often it looks for a spare core during a cycle.
@@ -34,22 +32,20 @@ pub(super) struct Demand {
     keep: usize,
     /// The largest recent object, fading.
     largest: usize,
-    /// How much of the memory that large objects take next is being zeroed.
-    to_zero: usize,
+    /// Whether room for another may need to be committed and zeroed.
+    expects_large: bool,
 }
 
 impl Demand {
     pub fn new() -> Self {
-        Self { has_keeper: false, peak: 0, since: Instant::now(), keep: usize::MAX, largest: 0, to_zero: 0 }
+        Self { has_keeper: false, peak: 0, since: Instant::now(), keep: usize::MAX, largest: 0, expects_large: false }
     }
 
     pub fn record(&mut self, kind: Kind, size: usize, used: usize) {
         self.peak = self.peak.max(used);
-        if kind == Kind::Large && size >= ZERO_AHEAD_FROM {
+        if kind == Kind::Large && size >= LONG_RUN {
             // A growing table doubles, and gives no hint that another such object will come.
-            if size <= self.largest {
-                self.to_zero = 2 * self.largest;
-            }
+            self.expects_large |= size <= self.largest;
             self.largest = size.max(self.largest - self.largest / 128);
         }
     }
@@ -71,7 +67,7 @@ impl Heap {
     fn has_chores(&self, stock: &Stock) -> bool {
         let committed = stock.map.committed();
         let is_short = committed + REGION <= self.commit_goal(self.supply.used());
-        is_short || committed > self.config.max_size || stock.demand.to_zero != 0
+        is_short || committed > self.config.max_size || stock.demand.expects_large
     }
 
     /// Taking a mutator's core for a chore is no better than leaving it the chore. But only the keeper holds the limit.
@@ -135,17 +131,19 @@ impl Heap {
     fn next_chore(&self, stock: &mut Stock) -> Option<Chore> {
         let (committed, goal) = (stock.map.committed(), self.commit_goal(self.supply.used()));
         let is_over_limit = committed > self.config.max_size;
+        let is_expected = stock.demand.expects_large && self.supply.available() >= 2 * stock.demand.largest;
+        let size = stock.demand.largest.next_multiple_of(GRANULE);
+        let run = is_expected.then(|| stock.map.find_run_to_prepare(size)).flatten().unwrap_or_default();
         if (is_over_limit || committed.saturating_sub(REGION) >= stock.demand.keep.max(goal))
-            && let Some(surplus) = stock.map.find_surplus(is_over_limit)
+            && let Some(surplus) = stock.map.find_surplus(is_over_limit, &run)
         {
             return Some(Chore::Uncommit(stock.map.take(surplus).range));
         }
-        let wanted = stock.demand.to_zero;
-        if wanted != 0 {
-            if let Some(part) = stock.map.find_dirt(wanted).or_else(|| stock.map.find_dirt(wanted / 2)) {
-                return Some(Chore::Prepare(stock.map.take(part)));
-            }
-            stock.demand.to_zero = 0;
+        if let Some(part) = stock.map.find_unprepared(&run) {
+            return Some(Chore::Prepare(stock.map.take(part)));
+        }
+        if std::mem::take(&mut stock.demand.expects_large) {
+            return self.next_chore(stock);
         }
         let region = (committed + REGION <= goal).then(|| stock.map.find_uncommitted_region())??;
         Some(Chore::Prepare(stock.map.take(region)))

@@ -1,12 +1,14 @@
 //! Which granules are taken, committed and dirty. Pure bookkeeping: the callers make the system calls.
 //!
-//! Small pages fill committed memory from below and everything else from above, so that the two seldom split each
+//! Small pages fill committed memory from below and the largest objects from above, so that the two seldom split each
 //! other's gaps. Gaps cost address space only, since the heap's limit counts the granules in use.
 
 use std::ops::Range;
 
 use super::{GRANULE, REGION};
 
+/// A shorter run is zeroed by its allocator within a fraction of a millisecond.
+pub const LONG_RUN: usize = 2 * REGION;
 const PER_REGION: usize = REGION / GRANULE;
 const _: () = assert!(PER_REGION == u32::BITS as usize);
 
@@ -67,28 +69,39 @@ impl Map {
         self.lowest_region(|region| region.taken | region.committed == 0)
     }
 
-    /// A free run of `size` bytes, where it needs the least work.
+    /// A free run of `size` bytes. A short one fills the tightest gap, and a long one goes where the keeper has zeroed.
     pub fn find_run(&self, size: usize) -> Option<Range<usize>> {
-        let gaps = self.regions.iter().map(|region| if region.taken == 0 { 0 } else { region.ready() });
-        (size < REGION)
-            .then(|| first_run(gaps, size))
-            .flatten()
-            .or_else(|| self.highest_run(size, Region::clean))
-            .or_else(|| self.highest_run(size, Region::ready))
-            .or_else(|| first_run(self.all().map(|region| !region.taken), size))
+        let clean = (size >= LONG_RUN).then(|| self.highest_run(size, Region::clean)).flatten();
+        let gaps = joined_runs(self.regions.iter().map(|region| region.ready())).filter(|gap| gap.len() >= size);
+        let tightest = || gaps.min_by_key(Range::len).map(|gap| gap.start..gap.start + size);
+        clean.or_else(tightest).or_else(|| self.find_free_run(size))
     }
 
-    /// The next part to zero in the `size` bytes that large objects will take next. It lies within one region.
-    pub fn find_dirt(&self, size: usize) -> Option<Range<usize>> {
-        let run = self.highest_run(size, Region::ready)?;
-        let indices = (run.start / REGION..run.end.div_ceil(REGION)).rev();
-        indices.flat_map(|index| runs(index, self.regions[index].ready() & self.regions[index].dirty)).next()
+    fn find_free_run(&self, size: usize) -> Option<Range<usize>> {
+        self.highest_run(size, |region| !region.taken).or_else(|| first_run(self.all().map(|r| !r.taken), size))
     }
 
-    /// Free committed memory to give back: a whole region, or else, if `split`, part of one.
-    pub fn find_surplus(&self, split: bool) -> Option<Range<usize>> {
+    /// The run to get ready for objects of up to `size` bytes: committed room for two, or else any room for one.
+    pub fn find_run_to_prepare(&self, size: usize) -> Option<Range<usize>> {
+        [2 * size, size]
+            .iter()
+            .find_map(|&size| self.highest_run(size, Region::ready))
+            .or_else(|| self.find_free_run(size))
+    }
+
+    /// The last part of a free run that is not committed and zero. It lies within one region.
+    pub fn find_unprepared(&self, run: &Range<usize>) -> Option<Range<usize>> {
+        (run.start / REGION..run.end.div_ceil(REGION)).rev().find_map(|index| {
+            let region = self.regions.get(index).copied().unwrap_or_default();
+            runs(index, !region.taken & !region.clean()).next()
+        })
+    }
+
+    /// Free committed memory to give back, away from `spared`: a whole region, or else, if `split`, part of one.
+    pub fn find_surplus(&self, split: bool, spared: &Range<usize>) -> Option<Range<usize>> {
         let ready = |index: usize| runs(index, self.regions[index].ready()).next();
-        let indices = (0..self.regions.len()).rev();
+        let spared = spared.start / REGION..spared.end.div_ceil(REGION);
+        let indices = (0..self.regions.len()).rev().filter(|index| !spared.contains(index));
         let whole = indices.clone().filter(|&index| self.regions[index].taken == 0).find_map(ready);
         whole.or_else(|| indices.filter(|_| split).find_map(ready))
     }
@@ -162,6 +175,18 @@ fn first_run(masks: impl Iterator<Item = u32>, size: usize) -> Option<Range<usiz
     None
 }
 
+/// The byte ranges of the runs of ones in a sequence of regions' masks.
+fn joined_runs(masks: impl Iterator<Item = u32>) -> impl Iterator<Item = Range<usize>> {
+    let mut parts = masks.enumerate().flat_map(|(index, mask)| runs(index, mask)).peekable();
+    std::iter::from_fn(move || {
+        let mut run = parts.next()?;
+        while let Some(part) = parts.next_if(|part| part.start == run.end) {
+            run.end = part.end;
+        }
+        Some(run)
+    })
+}
+
 /// The byte ranges of the runs of ones in the mask of region `index`.
 fn runs(index: usize, mask: u32) -> impl Iterator<Item = Range<usize>> {
     let mut mask = u64::from(mask);
@@ -205,19 +230,28 @@ mod tests {
         let mut map = Map::new(8 * REGION);
         let all = take_run(&mut map, 8 * 32).range;
         map.release(&all, false);
-        while let Some(part) = map.find_dirt(3 * REGION) {
+        let run = map.find_run_to_prepare(2 * REGION).unwrap();
+        while let Some(part) = map.find_unprepared(&run) {
             map.release(&part, true);
         }
         assert_eq!(map.find_region(), Some(0..REGION));
-        assert!(take_run(&mut map, 3 * 32).dirty.is_empty());
+        assert!(take_run(&mut map, 4 * 32).dirty.is_empty());
         assert!(!take_run(&mut map, 32).dirty.is_empty());
+    }
+
+    #[test]
+    fn a_short_run_spares_the_long_gaps() {
+        let mut map = Map::new(16 * REGION);
+        let taken = [8, 1, 2, 1, 4].map(|regions| take_run(&mut map, regions * 32).range);
+        [0, 2, 4].iter().for_each(|&index| map.release(&taken[index], false));
+        assert_eq!(take_run(&mut map, 40).range.start, taken[2].start);
     }
 
     #[test]
     fn a_region_in_use_is_split_only_on_request() {
         let mut map = Map::new(8 * REGION);
         take_run(&mut map, 5);
-        assert_eq!(map.find_surplus(false), None);
-        assert_eq!(map.find_surplus(true), Some(5 * GRANULE..REGION));
+        assert_eq!(map.find_surplus(false, &(0..0)), None);
+        assert_eq!(map.find_surplus(true, &(0..0)), Some(5 * GRANULE..REGION));
     }
 }

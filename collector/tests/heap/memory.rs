@@ -36,18 +36,14 @@ fn scattered_large_objects_cause_no_early_exhaustion() {
 }
 
 #[test]
-fn the_heap_follows_a_small_live_set_with_and_without_huge_pages() {
+fn freed_memory_is_reused_with_and_without_huge_pages() {
     for huge_pages in [true, false] {
         let mut thread = Toy::start(Config { huge_pages, ..Config::new(4096 * MB) }).attach();
         for _ in 0..50 {
             thread.churn();
-            // The collector must not be outrun on a busy machine.
-            while thread.heap().statistics().used > 220 * MB {
-                thread.young();
-                thread.toy.hold_at(None);
-            }
+            thread.young();
         }
-        assert!(thread.heap().statistics().committed < 300 * MB);
+        assert!(thread.heap().statistics().committed < 32 * MB);
         assert_eq!(thread.allocated_bytes(), 50 * 6 * 1024 * (1024 + 16 + 40));
     }
 }
