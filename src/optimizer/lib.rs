@@ -115,10 +115,10 @@ pub fn compile(vm: &dyn Vm, request: &Request, linkage: &Linkage) -> Result<Comp
         run("vectorization", graph, &passes::vectorize);
     }
     let shape = Shape::of(graph);
-    let constants = passes::lower(graph, &shape, vm).ok_or(Refusal::Premature)?;
+    let frequencies = shape.frequencies(graph);
+    let constants = passes::lower(graph, &shape, &frequencies, vm).ok_or(Refusal::Premature)?;
     inspect("lowering", graph);
 
-    let frequencies = shape.frequencies(graph);
     let allocation = allocate::allocate(graph, &shape, &frequencies, &emit::MACHINE);
     if let Some(Err(fault)) = request.verifies.then(|| allocate::check(graph, &shape, &emit::MACHINE, &allocation)) {
         panic!("after register allocation, {fault}:\n{graph}");

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use rjvm_collector::Mutator;
+use rjvm_collector::{Mutator, Slot};
 
 use super::generate_entry;
 use crate::abi::{ClassFlags, ClassHeader, LeafEffect, LibraryLeaf, MachineCode, MethodHeader, Stubs, object};
@@ -64,7 +64,7 @@ unsafe fn elements<'c>(array: *mut u8, start: u32, length: u32) -> Option<(&'c C
     }
 }
 
-/// `System.arraycopy`, if it is short and can't fail. Copies and returns 1, or does nothing and returns 0. A leaf.
+/// `System.arraycopy`, if it is short and can't fail. Copies and returns 1, or returns 0 and leaves the whole copy to be done again. A leaf.
 ///
 /// # Safety
 /// Both references are null or good, and `thread` is the current thread.
@@ -90,6 +90,18 @@ pub unsafe extern "C" fn try_array_copy(
             ptr::copy(from, to, (length as usize) << from_class.element_shift);
         } else if is_same || from_class.is_subtype_of(to_class) {
             thread.copy_references(from.cast(), to.cast(), length as usize);
+        } else if from_class.element_class != 0 && to_class.element_class != 0 {
+            // The arrays differ, so whoever starts again after a misfit only repeats these stores.
+            let element = ClassHeader::at(to_class.element_class);
+            for offset in (0..length as usize).map(|index| index * size_of::<Slot>()) {
+                let value = thread.load(Slot::at(from.addr() + offset));
+                if value
+                    .is_some_and(|object| !ClassHeader::at(object.as_ptr().cast::<u32>().read()).is_subtype_of(element))
+                {
+                    return 0;
+                }
+                thread.store(Slot::at(to.addr() + offset), value);
+            }
         } else {
             return 0;
         }

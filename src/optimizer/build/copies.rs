@@ -5,6 +5,7 @@ use rjvm_classfile::{BasicType, Kind};
 use rjvm_compiler::abi::{ClassFlags, object};
 use rjvm_compiler::try_array_copy;
 
+use super::heap::element_access;
 use super::intrinsics::Call;
 use super::{Builder, Parsed};
 use crate::code::Reason;
@@ -12,6 +13,8 @@ use crate::ir::{Access, Binary, Check, Fence, Memory, Node, OnNull, Op, Type, Un
 use crate::simplify::Question;
 use crate::vm::{ClassRef, Leaf};
 
+/// A copy of so many elements, if that is known, is done by loads and stores.
+const LONGEST_UNROLLED: i64 = 8;
 /// Longer copies are left to the runtime, which polls between slices.
 const LONGEST_COPY: i32 = 256 << 10;
 const LONGEST_REFERENCE_COPY: i32 = 4 << 10;
@@ -36,8 +39,15 @@ impl Builder<'_> {
     }
 
     pub(super) fn copy_object(&mut self, call: Call<'_>, original: Value) -> Parsed<Option<Value>> {
-        if let Some((class, element)) = self.primitive_array(original) {
+        let ty = self.editor.type_of(original);
+        if ty.class.is_some_and(|class| class.is(ClassFlags::ARRAY)) {
             let (length, zero) = (self.editor.length(original), self.editor.graph.int(0));
+            let is_tiny = self.editor.graph.bits(length).is_some_and(|length| (0..=LONGEST_UNROLLED).contains(&length));
+            let references = ty.exact_class().filter(|_| is_tiny).map(|class| (class, BasicType::Reference));
+            let Some((class, element)) = self.primitive_array(original).or(references) else {
+                let class = self.editor.class_of(original);
+                return self.copy_as(call, original, [zero, length], class).map(Some);
+            };
             let copy = |builder: &mut Self| {
                 let copy = builder.allocate_array(class, length, Reason::Intrinsic)?;
                 builder.move_elements(element, [original, zero], [copy, zero], length);
@@ -45,12 +55,6 @@ impl Builder<'_> {
             };
             let is_short = self.is_short(length, element);
             return self.unless_declined(is_short, call, copy).map(Some);
-        }
-        let ty = self.editor.type_of(original);
-        if ty.class.is_some_and(|class| class.is(ClassFlags::ARRAY)) {
-            let (class, range) =
-                (self.editor.class_of(original), [self.editor.graph.int(0), self.editor.length(original)]);
-            return self.copy_as(call, original, range, class).map(Some);
         }
         let class = ty.class.filter(|&class| ty.exact || self.vm.is_childless(class));
         let Some((class, fields)) = class.and_then(|class| Some((class, self.vm.cloneable_fields(class)?))) else {
@@ -130,15 +134,38 @@ impl Builder<'_> {
         self.unless_declined(is_short, call, copy)
     }
 
-    /// Does `System.arraycopy` unless it would throw, must check each element or is long. Asks whether it did.
+    /// Does `System.arraycopy` unless it would throw or is long. Asks whether it did.
     fn try_copy(&mut self, arguments: &[Value]) -> Question {
         let leaf = Leaf { writes: true, takes_thread: true, ..Leaf::pure(try_array_copy as *const ()) };
         let outcome = self.editor.add(Node::new(Op::Leaf(leaf), Some(Kind::Int), arguments));
         Question::compare(Condition::Ne, outcome, self.editor.graph.int(0))
     }
 
+    /// Loads all the elements before storing any, since the ranges may overlap.
+    fn move_singly(
+        &mut self,
+        element: BasicType,
+        [from, from_index]: [Value; 2],
+        [to, to_index]: [Value; 2],
+        count: i64,
+    ) {
+        let access = element_access(if element == BasicType::Boolean { BasicType::Byte } else { element });
+        let mut values = Vec::new();
+        for position in 0..count {
+            let index = self.editor.binary_with(Binary::Add, from_index, position);
+            values.push(self.editor.load(access, &[from, index]));
+        }
+        for (position, value) in (0..).zip(values) {
+            let index = self.editor.binary_with(Binary::Add, to_index, position);
+            self.store(access, &[to, index], value);
+        }
+    }
+
     /// Each end is an array and an index.
     fn move_elements(&mut self, element: BasicType, from: [Value; 2], to: [Value; 2], count: Value) {
+        if let Some(count) = self.editor.graph.bits(count).filter(|count| (0..=LONGEST_UNROLLED).contains(count)) {
+            return self.move_singly(element, from, to, count);
+        }
         let [from_offset, to_offset, size] = [from[1], to[1], count].map(|elements| {
             let wide = self.editor.unary(Unary::Reinterpret, Kind::Long, elements);
             self.editor.binary_with(Binary::Mul, wide, element.size() as i64)

@@ -10,6 +10,9 @@ use crate::ir::{Access, Barrier, Binary, Check, Memory, Node, Op, Type, Value};
 use crate::simplify::{Question, Range};
 use crate::vm::{ClassRef, Constancy, Constant, FieldInfo};
 
+/// A table of up to so many rows is allocated row by row, without the runtime.
+const MOST_ROWS: i64 = 4;
+
 pub fn basic_type(value_type: ValueType) -> BasicType {
     use BasicType::*;
     [Void, Reference, Int, Float, Long, Double, Boolean, Byte, Char, Short][value_type as usize]
@@ -200,6 +203,18 @@ impl<'a> Builder<'a> {
     pub(super) fn new_multi_array(&mut self, dimensions: u8) -> Parsed<Value> {
         let class = self.linked_class()?;
         let mut inputs: Vec<Value> = (0..dimensions).map(|_| self.pop()).collect();
+        if let (&[columns, rows], Some(row_class)) = (&inputs[..], self.element_class(Some(class)))
+            && let Some(count @ 1..=MOST_ROWS) = self.editor.graph.bits(rows)
+            && !self.has_failed(Reason::Fault)
+        {
+            let table = self.allocate_array(class, rows, Reason::Fault)?;
+            for position in 0..count {
+                let (row, index) =
+                    (self.allocate_array(row_class, columns, Reason::Fault)?, self.editor.graph.int(position as i32));
+                self.store(element_access(BasicType::Reference), &[table, index], row);
+            }
+            return Ok(table);
+        }
         inputs.push(self.class_constant(class));
         inputs.reverse();
         self.allocate_in_runtime(RuntimeEntry::NewMultiArray, class, &inputs)

@@ -8,6 +8,7 @@ use rjvm_classfile::BasicType;
 use rjvm_compiler::abi::object;
 use rustc_hash::FxHashMap;
 
+use super::merge::merge_objects;
 use super::sink::sink;
 use super::tidy;
 use crate::ir::{Access, Block, Graph, Node, Op, Shape, Unary, Value, VirtualObject};
@@ -44,6 +45,9 @@ pub fn replace_scalars(graph: &mut Graph) -> bool {
         let shape = Shape::of(graph);
         let mut objects = survey(graph, &shape);
         if sink_any(graph, &shape, &objects) {
+            objects = survey(graph, &shape);
+        }
+        if merge_objects(graph, &shape, &objects) {
             objects = survey(graph, &shape);
         }
         let is_captive = |value: &Value| objects.get(value).is_some_and(|object| object.escapes.is_empty());
@@ -99,7 +103,7 @@ fn offset_within(graph: &Graph, access: Access, node: &Node) -> Option<i32> {
 }
 
 /// Adds an access to an object's fields, unless it straddles them.
-fn note_access(fields: &mut Vec<Field>, offset: i32, element: BasicType, written_in: Option<Block>) -> Option<()> {
+pub fn note_access(fields: &mut Vec<Field>, offset: i32, element: BasicType, written_in: Option<Block>) -> Option<()> {
     let overlaps = |field: &Field| {
         field.offset < offset + element.size() as i32 && offset < field.offset + field.element.size() as i32
     };

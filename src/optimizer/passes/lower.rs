@@ -10,12 +10,13 @@ use crate::vm::{ObjectRef, Vm};
 pub type Constants = FxHashMap<ObjectRef, usize>;
 
 /// `None` if there is no memory for the constants.
-pub fn lower(graph: &mut Graph, shape: &Shape, vm: &dyn Vm) -> Option<Constants> {
+pub fn lower(graph: &mut Graph, shape: &Shape, frequencies: &[f32], vm: &dyn Vm) -> Option<Constants> {
     let constants = place_constants(graph, shape, vm)?;
+    let mut loader = Loader { shape, frequencies, constants: &constants, loaded: FxHashMap::default() };
     let uses = graph.use_counts(&shape.order);
     for &block in &shape.order {
         fold_lengths(graph, block, &uses);
-        load_constants(graph, block, &constants);
+        loader.rewrite(graph, block);
         simplify_stores(graph, block);
     }
     Some(constants)
@@ -52,30 +53,49 @@ fn fold_lengths(graph: &mut Graph, block: Block, uses: &[u32]) {
     graph[block].nodes = nodes;
 }
 
-/// The collector never patches code, so each block reads the objects that it uses from their slots.
-fn load_constants(graph: &mut Graph, block: Block, constants: &Constants) {
-    let mut loaded: Vec<(ObjectRef, Value)> = Vec::new();
-    let load = |graph: &mut Graph, loaded: &mut Vec<(ObjectRef, Value)>, user: Value, position: usize| {
+/// The collector never patches code, so objects are read from their slots: once for each entry to a loop that is likely
+/// to need them, and otherwise once for each run of code between calls.
+struct Loader<'a> {
+    shape: &'a Shape,
+    frequencies: &'a [f32],
+    constants: &'a Constants,
+    /// By the block that has the load.
+    loaded: FxHashMap<(Block, ObjectRef), Value>,
+}
+
+impl Loader<'_> {
+    fn rewrite(&mut self, graph: &mut Graph, block: Block) {
+        for node in std::mem::take(&mut graph[block].nodes) {
+            (0..graph[node].inputs.len()).for_each(|position| self.load(graph, block, node, position));
+            if let (Op::Goto, &[next]) = (graph[node].op, &graph[block].successors[..]) {
+                let position = graph.predecessor_position(block, next);
+                graph[next].phis.clone().into_iter().for_each(|phi| self.load(graph, block, phi, position));
+            }
+            if graph[node].op.is_call() {
+                self.loaded.retain(|key, _| key.0 != block);
+            }
+            fold_address(graph, node);
+            graph[block].nodes.push(node);
+        }
+    }
+
+    fn load(&mut self, graph: &mut Graph, block: Block, user: Value, position: usize) {
         let Some(object) = graph.as_object(graph[user].inputs[position]) else { return };
-        graph[user].inputs[position] =
-            loaded.iter().find(|entry| entry.0 == object).map(|entry| entry.1).unwrap_or_else(|| {
-                let address = graph.long(constants[&object] as i64);
-                let op = Op::Load(Access::new(BasicType::Reference, Memory::Immutable, 0));
-                loaded.push((object, graph.append(block, Node::new(op, Some(Kind::Reference), &[address]))));
-                loaded[loaded.len() - 1].1
-            });
-    };
-    for node in std::mem::take(&mut graph[block].nodes) {
-        (0..graph[node].inputs.len()).for_each(|position| load(graph, &mut loaded, node, position));
-        if let (Op::Goto, &[next]) = (graph[node].op, &graph[block].successors[..]) {
-            let position = graph.predecessor_position(block, next);
-            graph[next].phis.clone().into_iter().for_each(|phi| load(graph, &mut loaded, phi, position));
-        }
-        if graph[node].op.is_call() {
-            loaded.clear();
-        }
-        fold_address(graph, node);
-        graph[block].nodes.push(node);
+        let preheader = self.shape.loop_of(block).map(|id| graph[self.shape.loops[id].header].predecessors[0]);
+        let home = preheader
+            .filter(|before| 2.0 * self.frequencies[before.index()] < self.frequencies[block.index()])
+            .unwrap_or(block);
+        graph[user].inputs[position] = *self.loaded.entry((home, object)).or_insert_with(|| {
+            let address = graph.long(self.constants[&object] as i64);
+            let op = Op::Load(Access::new(BasicType::Reference, Memory::Immutable, 0));
+            let load = graph.create(Node::new(op, Some(Kind::Reference), &[address]));
+            if home == block {
+                graph.place(block, load)
+            } else {
+                graph.place_before_terminator(home, load)
+            }
+            load
+        });
     }
 }
 

@@ -5,6 +5,7 @@ mod counted;
 mod escape;
 mod hoist;
 mod lower;
+mod merge;
 mod simplify;
 mod sink;
 mod tidy;

@@ -39,10 +39,10 @@ fn find_regions(
     }
     regions.sort_unstable();
     regions.dedup();
+    let is_last_use = |&region: &Block| !is_used_after(graph, original, region, |block| shape.dominates(region, block));
     let is_rare =
         regions.iter().map(|region| frequencies[region.index()]).sum::<f32>() < WORTHWHILE * frequencies[home.index()];
-    (is_rare && !object.is_locked && regions.iter().all(|&region| is_last_use(graph, shape, original, region)))
-        .then_some(regions)
+    (is_rare && !object.is_locked && regions.iter().all(is_last_use)).then_some(regions)
 }
 
 /// The phis that the end of a block feeds, each with the position of its input.
@@ -51,23 +51,23 @@ fn fed_phis(graph: &Graph, block: Block) -> impl Iterator<Item = (Value, usize)>
     edges.flat_map(|(next, position)| graph[next].phis.iter().map(move |&phi| (phi, position)))
 }
 
-/// Whether no path that leaves the region uses the object before allocating it anew.
-fn is_last_use(graph: &Graph, shape: &Shape, original: Value, region: Block) -> bool {
+/// Whether a path from `start` uses the object before allocating it anew, in a block that is not exempt.
+pub fn is_used_after(graph: &Graph, original: Value, start: Block, is_exempt: impl Fn(Block) -> bool) -> bool {
     let mut is_seen = vec![false; graph.blocks.len()];
     is_seen[graph[original].block.index()] = true;
-    let mut work = vec![region];
+    let mut work = vec![start];
     while let Some(block) = work.pop() {
         let mut is_used = false;
-        if !shape.dominates(region, block) {
+        if !is_exempt(block) {
             is_used = fed_phis(graph, block).any(|(phi, position)| graph[phi].inputs[position] == original);
             graph[block].nodes.iter().for_each(|&node| graph.for_each_use(node, |used| is_used |= used == original));
         }
         if is_used {
-            return false;
+            return true;
         }
         work.extend(graph[block].successors.iter().filter(|next| !std::mem::replace(&mut is_seen[next.index()], true)));
     }
-    true
+    false
 }
 
 fn copy_into(graph: &mut Graph, shape: &Shape, original: Value, object: &Object, region: Block) {

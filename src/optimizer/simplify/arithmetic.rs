@@ -160,6 +160,7 @@ impl Editor<'_> {
             let result = match op {
                 Unary::Negate if is_integer(kind) => bits.wrapping_neg(),
                 Unary::Negate => bits ^ 1 << (width(kind) - 1),
+                Unary::Abs if is_integer(kind) => bits.wrapping_abs(),
                 Unary::Convert => convert(from, kind, bits),
                 Unary::Narrow(BasicType::Byte) => (bits as i8).into(),
                 Unary::Narrow(BasicType::Char) => (bits as u16).into(),
