@@ -19,6 +19,7 @@ pub mod vm;
 use rjvm_classfile::{Bci, Kind};
 
 use crate::code::Compiled;
+use crate::emit::Program;
 pub use crate::emit::{Linkage, PATCHED_OPCODE, saved_register, trap_stub};
 use crate::ir::{Graph, Op, Shape};
 use crate::vm::{MethodRef, Vm};
@@ -113,6 +114,9 @@ pub fn compile(vm: &dyn Vm, request: &Request, linkage: &Linkage) -> Result<Comp
             simplify(graph);
         }
         run("vectorization", graph, &passes::vectorize);
+        if run("unrolling", graph, &passes::unroll) {
+            simplify(graph);
+        }
     }
     let shape = Shape::of(graph);
     let frequencies = shape.frequencies(graph);
@@ -123,17 +127,9 @@ pub fn compile(vm: &dyn Vm, request: &Request, linkage: &Linkage) -> Result<Comp
     if let Some(Err(fault)) = request.verifies.then(|| allocate::check(graph, &shape, &emit::MACHINE, &allocation)) {
         panic!("after register allocation, {fault}:\n{graph}");
     }
-    emit::emit(
-        emit::Program {
-            graph,
-            shape: &shape,
-            frequencies: &frequencies,
-            allocation: &allocation,
-            constants: &constants,
-        },
-        request,
-        linkage,
-    )
+    let program =
+        Program { graph, shape: &shape, frequencies: &frequencies, allocation: &allocation, constants: &constants };
+    emit::emit(program, request, linkage)
 }
 
 fn parse(vm: &dyn Vm, request: &Request) -> Result<Graph, Refusal> {

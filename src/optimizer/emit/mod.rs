@@ -370,6 +370,9 @@ impl<'a> Emitter<'a> {
             Op::Call(callee) => self.call(callee, placed),
             Op::Service(entry) => self.service(entry, placed),
             Op::Leaf(leaf) => self.leaf(leaf, placed),
+            Op::Interior(shift) => {
+                self.masm.load_address(placed.result(), placed.general(0).at(0).indexed(placed.general(1), shift))
+            }
             Op::Vector(number) => vector::emit(&mut self.masm, &graph.kernels[usize::from(number)], placed),
             Op::Goto => self.jump(successors[0]),
             Op::Branch(test) => {

@@ -245,6 +245,15 @@ impl Graph {
         }
     }
 
+    /// Gives all of a block's edges to another, in place of its own.
+    pub fn move_successors(&mut self, from: Block, to: Block) {
+        self[to].successors = std::mem::take(&mut self[from].successors);
+        for next in self[to].successors.clone() {
+            let position = self.predecessor_position(from, next);
+            self[next].predecessors[position] = to;
+        }
+    }
+
     /// Turns a block's terminator into a jump to one of its successors.
     pub fn keep_only_successor(&mut self, block: Block, kept: Block) {
         for other in self[block].successors.clone().into_iter().filter(|&other| other != kept) {

@@ -237,6 +237,8 @@ pub enum Op {
     Service(RuntimeEntry),
     /// Calls a C function that does neither.
     Leaf(Leaf),
+    /// An array's address plus a `long` shifted by this much. Not pure, since it is good only until the next safepoint.
+    Interior(u8),
     /// Runs the graph's kernel of this number.
     Vector(u16),
     /// Opens the second successor of a `Catch`.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Block, Graph};
+use super::{Block, Graph, Value};
 
 const UNREACHED: u32 = u32::MAX;
 
@@ -160,6 +160,11 @@ impl Shape {
 
     pub fn contains(&self, cycle: &Loop, block: Block) -> bool {
         cycle.span.contains(&self.position(block))
+    }
+
+    /// Whether a value is the same throughout a loop.
+    pub fn is_invariant(&self, graph: &Graph, cycle: &Loop, value: Value) -> bool {
+        graph[value].op.is_constant() || !self.contains(cycle, graph[value].block)
     }
 
     /// How often each block runs for one entry to the method.

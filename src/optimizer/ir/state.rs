@@ -71,8 +71,17 @@ impl Graph {
         self.new_state(copy)
     }
 
-    /// The same for a state and its callers, copying only those that change, and each once.
-    pub fn map_chain(
+    /// Changes the values that some nodes use, in their inputs and their states.
+    pub fn rename(&mut self, nodes: impl IntoIterator<Item = Value>, map: &impl Fn(Value) -> Value) {
+        let mut copies = FxHashMap::default();
+        for node in nodes {
+            self[node].inputs.iter_mut().for_each(|input| *input = map(*input));
+            self[node].state = self[node].state.map(|state| self.map_chain(state, map, &mut copies));
+        }
+    }
+
+    /// Maps a state and its callers, copying only those that change, and each once.
+    fn map_chain(
         &mut self,
         state: StateId,
         map: &impl Fn(Value) -> Value,

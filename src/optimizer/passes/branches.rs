@@ -2,7 +2,7 @@
 
 use rjvm_classfile::Kind;
 
-use crate::ir::{Binary, Block, Check, Graph, Inputs, Node, Op, Shape, Value};
+use crate::ir::{Binary, Block, Check, Graph, Node, Op, Shape, Value};
 
 /// A branch that goes its rarer way more often than this is likely to be mispredicted.
 const UNPREDICTABLE: f32 = 0.18;
@@ -47,7 +47,7 @@ pub fn split_guards(graph: &mut Graph) -> bool {
     let mut has_changed = false;
     for block in Shape::of(graph).order {
         let guard = graph[graph[block].nodes[0]].clone();
-        let (Op::Guard(..), Some(state)) = (guard.op, guard.state) else { continue };
+        let Op::Guard(..) = guard.op else { continue };
         let is_variable = |input: &&Value| !graph[**input].op.is_constant();
         let is_decided = |input: &Value| {
             graph[block].phis.contains(input) && graph[*input].inputs.iter().filter(is_variable).count() <= 1
@@ -60,9 +60,8 @@ pub fn split_guards(graph: &mut Graph) -> bool {
             let arriving: Vec<(Value, Value)> =
                 graph[block].phis.iter().map(|&phi| (phi, graph[phi].inputs[position])).collect();
             let on_edge = |value: Value| arriving.iter().find(|pair| pair.0 == value).map_or(value, |pair| pair.1);
-            let inputs: Inputs = guard.inputs.iter().copied().map(on_edge).collect();
-            let state = graph.map_chain(state, &on_edge, &mut Default::default());
-            let copy = graph.create(Node::new(guard.op, None, &inputs).at(state));
+            let copy = graph.create(guard.clone());
+            graph.rename([copy], &on_edge);
             graph.place_before_terminator(from, copy);
         }
         has_changed = true;

@@ -45,8 +45,40 @@ impl Counted {
         approaches.then_some(Counted { counter, first: phi.inputs[0], stride, limit, is_inclusive, test })
     }
 
+    /// Asks whether the loop would go on with this counter and this limit.
+    pub fn stays(&self, counter: Value, limit: Value) -> Question {
+        let operands = if (self.stride > 0) != self.is_inclusive { [counter, limit] } else { [limit, counter] };
+        Question::of(Check::Less, &operands).negated_if(self.is_inclusive)
+    }
+
     /// Whether the counter cannot overflow, whatever the limit.
     pub fn never_wraps(&self) -> bool {
         self.stride.abs() == 1 && !self.is_inclusive
+    }
+}
+
+/// A counted loop that is a poll, a test against a fixed limit, and a body without branches.
+pub struct Straight {
+    pub counted: Counted,
+    pub body: Vec<Value>,
+}
+
+impl Straight {
+    /// `None` also if the loop seldom runs `fewest_trips` times.
+    pub fn find(
+        graph: &Graph,
+        shape: &Shape,
+        frequencies: &[f32],
+        cycle: &Loop,
+        fewest_trips: f32,
+    ) -> Option<Straight> {
+        let entries = frequencies[graph[cycle.header].predecessors[0].index()];
+        let is_long = cycle.span.len() <= 2 && frequencies[cycle.header.index()] >= fewest_trips * entries;
+        let counted = is_long.then(|| Counted::find(graph, shape, cycle))??;
+        let nodes: Vec<Value> = shape.blocks_of(cycle).iter().flat_map(|&block| &graph[block].nodes).copied().collect();
+        let [_poll, test, body @ .., _jump] = &nodes[..] else { return None };
+        let is_straight = *test == counted.test && body.iter().all(|&node| !graph[node].op.is_terminator());
+        (is_straight && shape.is_invariant(graph, cycle, counted.limit))
+            .then(|| Straight { counted, body: body.to_vec() })
     }
 }

@@ -65,7 +65,7 @@ pub fn hoist_from_loops(graph: &mut Graph, vm: &dyn Vm, speculates: bool) -> boo
 
 impl Hoister<'_> {
     fn is_invariant(&self, value: Value) -> bool {
-        self.graph[value].op.is_constant() || !self.shape.contains(self.cycle, self.graph[value].block)
+        self.shape.is_invariant(self.graph, self.cycle, value)
     }
 
     fn runs_every_time(&self, block: Block) -> bool {

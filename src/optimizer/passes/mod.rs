@@ -9,6 +9,7 @@ mod merge;
 mod simplify;
 mod sink;
 mod tidy;
+mod unroll;
 mod vectorize;
 
 pub use branches::{form_selects, split_guards, thread_branches};
@@ -17,6 +18,7 @@ pub use hoist::hoist_from_loops;
 pub use lower::{Constants, lower};
 pub use simplify::simplify;
 pub use tidy::tidy;
+pub use unroll::unroll;
 pub use vectorize::vectorize;
 
 use crate::ir::{Graph, Loop, Memory, Shape};

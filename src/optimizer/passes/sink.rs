@@ -3,8 +3,6 @@
 //! Each such path gets a copy of its own, made from the original's fields, and the original is then left for scalar
 //! replacement. That is sound only if nothing sees the original after a copy has been made.
 
-use rustc_hash::FxHashMap;
-
 use super::escape::Object;
 use crate::ir::{Access, Block, Graph, Memory, Node, Op, Shape, Value};
 
@@ -73,12 +71,9 @@ pub fn is_used_after(graph: &Graph, original: Value, start: Block, is_exempt: im
 fn copy_into(graph: &mut Graph, shape: &Shape, original: Value, object: &Object, region: Block) {
     let start = graph[region].nodes[0];
     let copy = graph.create(Node { state: graph[start].state, ..graph[original].clone() });
-    let (renamed, mut copies) = (|value: Value| if value == original { copy } else { value }, FxHashMap::default());
+    let renamed = |value: Value| if value == original { copy } else { value };
     for &block in shape.order[shape.position(region)..].iter().filter(|&&block| shape.dominates(region, block)) {
-        for node in graph[block].nodes.clone().into_iter().filter(|&node| node != start) {
-            graph[node].inputs.iter_mut().for_each(|input| *input = renamed(*input));
-            graph[node].state = graph[node].state.map(|state| graph.map_chain(state, &renamed, &mut copies));
-        }
+        graph.rename(graph[block].nodes.clone().into_iter().filter(|&node| node != start), &renamed);
         for (phi, position) in fed_phis(graph, block).collect::<Vec<_>>() {
             graph[phi].inputs[position] = renamed(graph[phi].inputs[position]);
         }

@@ -63,13 +63,9 @@ fn absorb_successors(graph: &mut Graph, block: Block) {
         && graph[next].predecessors.len() == 1
         && graph[graph.terminator(block)].op == Op::Goto
     {
-        let absorbed = std::mem::take(&mut graph[next]);
         graph[block].nodes.pop();
-        absorbed.nodes.into_iter().for_each(|node| graph.place(block, node));
-        for &after in &absorbed.successors {
-            let position = graph.predecessor_position(next, after);
-            graph[after].predecessors[position] = block;
-        }
-        graph[block].successors = absorbed.successors;
+        std::mem::take(&mut graph[next].nodes).into_iter().for_each(|node| graph.place(block, node));
+        graph[next].predecessors.clear();
+        graph.move_successors(next, block);
     }
 }

@@ -8,7 +8,7 @@
 use rjvm_classfile::{BasicType, Kind};
 use rustc_hash::FxHashMap;
 
-use super::counted::Counted;
+use super::counted::{Counted, Straight};
 use crate::emit::vector;
 use crate::ir::{Binary, Check, Graph, Kernel, Lanes, Loop, Memory, Node, Op, Shape, Unary, Value};
 
@@ -48,11 +48,10 @@ pub fn vectorize(graph: &mut Graph) -> bool {
     let shape = Shape::of(graph);
     let frequencies = shape.frequencies(graph);
     let mut has_changed = false;
-    for cycle in shape.loops.iter().filter(|cycle| cycle.span.len() <= 2) {
-        let entries = frequencies[graph[cycle.header].predecessors[0].index()];
-        let counted = Counted::find(graph, &shape, cycle).filter(|counted| counted.stride == 1);
-        if let Some(counted) = counted.filter(|_| frequencies[cycle.header.index()] >= FEWEST_TRIPS * entries)
-            && let Some(plan) = translate(graph, &shape, cycle, &counted)
+    for cycle in &shape.loops {
+        if let Some(Straight { counted, body }) = Straight::find(graph, &shape, &frequencies, cycle, FEWEST_TRIPS)
+            && counted.stride == 1
+            && let Some(plan) = translate(graph, &shape, cycle, &counted, &body)
         {
             insert(graph, &shape, cycle, &counted, plan);
             has_changed = true;
@@ -61,10 +60,7 @@ pub fn vectorize(graph: &mut Graph) -> bool {
     has_changed
 }
 
-fn translate(graph: &Graph, shape: &Shape, cycle: &Loop, counted: &Counted) -> Option<Plan> {
-    let nodes: Vec<Value> = shape.blocks_of(cycle).iter().flat_map(|&block| &graph[block].nodes).copied().collect();
-    // Nothing but the poll may precede the test.
-    let body = nodes.get(1..)?.strip_prefix(&[counted.test])?;
+fn translate(graph: &Graph, shape: &Shape, cycle: &Loop, counted: &Counted, body: &[Value]) -> Option<Plan> {
     let element = body.iter().find_map(|&node| match graph[node].op {
         Op::Load(access) | Op::Store(access) => Some(access.element),
         _ => None,
@@ -84,12 +80,11 @@ fn translate(graph: &Graph, shape: &Shape, cycle: &Loop, counted: &Counted) -> O
         written: Vec::new(),
         steps: FxHashMap::default(),
     };
-    for &node in body.iter().filter(|&&node| graph[node].op != Op::Goto) {
+    for &node in body {
         if translation.distance(node, counted.counter).is_none() {
             translation.translate(node, counted.counter, sum)?;
         }
     }
-    let is_limit_fixed = translation.is_invariant(counted.limit);
     let Translation { kernel, inputs, written, .. } = translation;
     let pairs = written.iter().flat_map(|&stored| inputs.iter().map(move |&other| (stored, other)));
     let clashes = pairs.filter_map(|pair| match pair {
@@ -97,7 +92,7 @@ fn translate(graph: &Graph, shape: &Shape, cycle: &Loop, counted: &Counted) -> O
         _ => None,
     });
     let distinct: Vec<[Value; 2]> = clashes.collect();
-    let may_run = is_limit_fixed && distinct.iter().all(|[stored, other]| stored != other);
+    let may_run = distinct.iter().all(|[stored, other]| stored != other);
     let is_reduced = kernel.steps.iter().any(|step| matches!(step, Lanes::Reduce { .. }));
     (may_run && is_reduced == sum.is_some() && inputs.len() <= MOST_INPUTS && vector::supports(&kernel))
         .then_some(Plan { kernel, inputs, distinct })
@@ -105,7 +100,7 @@ fn translate(graph: &Graph, shape: &Shape, cycle: &Loop, counted: &Counted) -> O
 
 impl Translation<'_> {
     fn is_invariant(&self, value: Value) -> bool {
-        self.graph[value].op.is_constant() || !self.shape.contains(self.cycle, self.graph[value].block)
+        self.shape.is_invariant(self.graph, self.cycle, value)
     }
 
     /// How far an index is ahead of the counter, if that is fixed.
@@ -193,8 +188,8 @@ fn insert(graph: &mut Graph, shape: &Shape, cycle: &Loop, counted: &Counted, Pla
     let (header, counter) = (cycle.header, counted.counter);
     let sum = graph[header].phis.iter().copied().find(|&phi| phi != counter);
     let lanes = (vector::BYTES / kernel.element.size()) as i32;
-    let [zero, strip, size] = [0, STRIP, kernel.element.size() as i64].map(|constant| graph.long(constant));
-    let mask = graph.int(-lanes);
+    let shift = kernel.element.size().ilog2() as u8;
+    let (zero, strip, mask) = (graph.long(0), graph.long(STRIP), graph.int(-lanes));
     let number = graph.kernels.len() as u16;
     graph.kernels.push(kernel);
 
@@ -210,13 +205,11 @@ fn insert(graph: &mut Graph, shape: &Shape, cycle: &Loop, counted: &Counted, Pla
     count = add(Op::Unary(Unary::Convert), Some(Kind::Int), &[count]);
     count = add(Op::Binary(Binary::And), Some(Kind::Int), &[count, mask]);
     let end = add(Op::Binary(Binary::Add), Some(Kind::Int), &[counter, count]);
-    // No safepoint comes between making an address within an array and the kernel.
     let operands = inputs[2..].iter().map(|&input| match input {
         Input::Scalar(value) | Input::Array(value, None) => value,
         Input::Array(array, Some(distance)) => {
             let elements = add(Op::Unary(Unary::Convert), Some(Kind::Long), &[distance]);
-            let bytes = add(Op::Binary(Binary::Mul), Some(Kind::Long), &[elements, size]);
-            add(Op::Binary(Binary::Add), Some(Kind::Long), &[bytes, array])
+            add(Op::Interior(shift), Some(Kind::Long), &[array, elements])
         }
     });
     let inputs: Vec<Value> = [counter, end].into_iter().chain(operands).collect();
@@ -234,11 +227,6 @@ fn insert(graph: &mut Graph, shape: &Shape, cycle: &Loop, counted: &Counted, Pla
     };
     let kept = graph[header].nodes.clone();
     graph[header].nodes.extend(rest);
-    let mut copies = FxHashMap::default();
-    for &block in &shape.order {
-        for node in graph.contents(block).filter(|node| !kept.contains(node)).collect::<Vec<_>>() {
-            graph[node].inputs.iter_mut().for_each(|input| *input = advanced(*input));
-            graph[node].state = graph[node].state.map(|state| graph.map_chain(state, &advanced, &mut copies));
-        }
-    }
+    let others = shape.order.iter().flat_map(|&block| graph.contents(block)).filter(|node| !kept.contains(node));
+    graph.rename(others.collect::<Vec<_>>(), &advanced);
 }
