@@ -32,6 +32,7 @@ import org.apache.catalina.connector.Connector;
 import org.apache.catalina.startup.Tomcat;
 
 /** A web shop on embedded Tomcat, with pages, forms, sessions, async replies and errors, visited over loopback by the JDK's client. */
+@SuppressWarnings({"deprecation", "serial"})
 public class TomcatServlets {
     private static final int SHOPPERS = 4, REQUESTS = 200;
 

@@ -2,6 +2,7 @@
 import java.util.List;
 
 /** Exceptions: caught nearby, unwound through frames and finally blocks, with stack traces, and raised by the VM itself. */
+@SuppressWarnings("serial")
 public class Throwing {
     static final class Signal extends Exception {
         final int value;
