@@ -6,7 +6,7 @@
 use std::ffi::OsStr;
 
 use rjvm_options::{Program, Stream, Task, manual};
-use rjvm_runtime::{Class, Handle, JavaResult, KnownClass, KnownMethod, Thread, Value, known, throw, vm};
+use rjvm_runtime::{Class, Handle, JavaResult, KnownClass, KnownMethod, Thread, Value, throw, vm, well_known};
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
 static HELPER_CLASS: KnownClass = KnownClass::new(HELPER);
@@ -89,7 +89,7 @@ fn call_main(t: &mut Thread, class: &'static Class) -> JavaResult<()> {
         arguments.push(t.construct(constructor, &[])?.into());
     }
     if !has_no_arguments {
-        let string = known::STRING.load(t)?;
+        let string = well_known::STRING.load(t)?;
         let words = &vm().options.launch.arguments;
         arguments.push(t.new_array_from(string, words, |t, word| platform_string(t, word))?.into());
     }

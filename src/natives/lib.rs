@@ -6,6 +6,7 @@
 
 pub mod builtin;
 mod c_calls;
+mod c_utilities;
 pub mod export;
 mod foreign;
 mod intrinsics;
@@ -15,9 +16,10 @@ mod lang;
 mod library;
 mod machine;
 mod old_verifier;
+mod reflect;
 mod slices;
 mod stacks;
-mod support;
+pub mod to_java;
 mod unsafe_access;
 
 use builtin::{BuiltinTable, MethodBuiltin};
@@ -25,8 +27,8 @@ pub use jni::invocation::{java_vm, set_tool_environment};
 pub use jni::locals::in_native_frame;
 pub use jni::prefixes::set_native_prefixes;
 pub use jni::references::JniReference;
+pub use lang::required;
 pub use lang::signals::set_quit_handler;
-pub use lang::{make, required};
 pub use library::Library;
 use rjvm_runtime::{Method, Natives};
 pub use stacks::elements::stack_trace_elements;
@@ -52,6 +54,7 @@ pub fn natives() -> Natives {
 fn find_builtin(method: &Method) -> Option<&'static MethodBuiltin> {
     const TABLES: &[BuiltinTable] = &[
         lang::BUILTINS,
+        reflect::BUILTINS,
         stacks::BUILTINS,
         unsafe_access::ACCESSORS,
         unsafe_access::LEAVES,

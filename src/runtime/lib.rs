@@ -5,26 +5,24 @@
 //! A lock is never held across a safepoint, unless it is taken with [`Thread::lock`].
 
 mod boot;
-mod calls;
 mod classes;
 mod exceptions;
 pub mod execution;
+mod heap_binding;
 pub mod invoke;
-pub mod known;
+mod java_calls;
 mod linking;
 mod loading;
-mod memory;
 mod metaspace;
 mod objects;
-mod refusal;
 mod threads;
 mod value;
 mod vm;
+pub mod well_known;
 
 pub use classes::{Class, ClassCounts, Classes, ConstantSlot, Field, Method};
 pub use exceptions::{Exception, Exhausted, JavaResult, Thrown, format_message};
 pub use execution::Arguments;
-pub use known::{KnownClass, KnownField, KnownMethod, Ref};
 pub use linking::{RememberedError, check_class_access, resolve_field, resolve_method};
 pub use loading::{BootPath, Definition, Hidden, Loader, Module, modules, redefinition, transformation};
 pub use metaspace::METASPACE;
@@ -32,3 +30,4 @@ pub use objects::{ARRAY_BASE, Elements, Global, Handle, HandleMark, Obj, Primiti
 pub use threads::{Blocker, Thread, ThreadCounts, ThreadStatus, Threads, VirtualThread, WaitCounts, spawn_daemon};
 pub use value::Value;
 pub use vm::{Builtin, Natives, Vm, try_vm, vm};
+pub use well_known::{KnownClass, KnownField, KnownMethod, Ref};

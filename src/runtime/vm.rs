@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use rjvm_collector::{Cause, Heap};
 use rjvm_options::Options;
 
+use crate::boot::Refusal;
 use crate::execution::Execution;
 use crate::loading::{BootPath, Constraints, Loaders};
 use crate::objects::{PendingReferences, StringTable};
-use crate::refusal::Refusal;
 use crate::threads::Monitors;
 use crate::{Arguments, Class, Classes, Exhausted, Global, JavaResult, Loader, Method, Module, Thread, Threads, Value};
 
@@ -94,7 +94,7 @@ impl Vm {
             started: Instant::now() - rjvm_logging::uptime(),
             classes: Classes::new().map_err(Refusal::to("reserve the class space"))?,
             boot_path: BootPath::open(&options).map_err(Refusal::plain)?,
-            heap: crate::memory::new_heap(&options)?,
+            heap: crate::heap_binding::new_heap(&options)?,
             execution: Execution::new(&options).map_err(Refusal::to("create the code cache"))?,
             options,
             threads: Threads::default(),

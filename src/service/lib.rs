@@ -7,7 +7,7 @@ mod failure;
 mod flags;
 mod heap;
 mod management;
-mod memory;
+mod memory_pools;
 mod threads;
 mod tools;
 
@@ -48,7 +48,7 @@ fn started(t: &mut Thread) -> JavaResult<()> {
 }
 
 fn cycle_ended(activity: Activity) {
-    management::notify(memory::record_cycle(activity));
+    management::notify(memory_pools::record_cycle(activity));
     tools::update_counters();
 }
 

@@ -5,14 +5,14 @@
 //! Each is written once, against [`Call`](call::Call).
 //! Invariant: between two polls lies a bounded amount of work, and a view of an array never outlives a poll.
 
+mod arrays;
 mod base64;
 mod big_integer;
 mod block_modes;
 mod call;
 mod checksums;
 mod digests;
-mod fields;
-mod scan;
+mod finite_fields;
 mod stream_cipher;
 mod text;
 
@@ -70,15 +70,15 @@ pub(crate) const LEAVES: BuiltinTable = leaves! {
         "implEncodeISOArray" "([CI[BII)I" WritesArrays => text::narrow::<Chars, 0xff>,
     }
     "jdk/internal/util/ArraysSupport" {
-        "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" ReadsArrays => scan::hash_code,
-        "mismatch" "([B[BI)I" ReadsArrays => scan::mismatch::<Bytes>,
-        "mismatch" "([C[CI)I" ReadsArrays => scan::mismatch::<Chars>,
-        "mismatch" "([I[II)I" ReadsArrays => scan::mismatch::<Ints>,
-        "mismatch" "([J[JI)I" ReadsArrays => scan::mismatch::<Longs>,
-        "mismatch" "([BI[BII)I" ReadsArrays => scan::mismatch_in_ranges::<Bytes>,
-        "mismatch" "([CI[CII)I" ReadsArrays => scan::mismatch_in_ranges::<Chars>,
-        "mismatch" "([II[III)I" ReadsArrays => scan::mismatch_in_ranges::<Ints>,
-        "mismatch" "([JI[JII)I" ReadsArrays => scan::mismatch_in_ranges::<Longs>,
+        "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" ReadsArrays => arrays::hash_code,
+        "mismatch" "([B[BI)I" ReadsArrays => arrays::mismatch::<Bytes>,
+        "mismatch" "([C[CI)I" ReadsArrays => arrays::mismatch::<Chars>,
+        "mismatch" "([I[II)I" ReadsArrays => arrays::mismatch::<Ints>,
+        "mismatch" "([J[JI)I" ReadsArrays => arrays::mismatch::<Longs>,
+        "mismatch" "([BI[BII)I" ReadsArrays => arrays::mismatch_in_ranges::<Bytes>,
+        "mismatch" "([CI[CII)I" ReadsArrays => arrays::mismatch_in_ranges::<Chars>,
+        "mismatch" "([II[III)I" ReadsArrays => arrays::mismatch_in_ranges::<Ints>,
+        "mismatch" "([JI[JII)I" ReadsArrays => arrays::mismatch_in_ranges::<Longs>,
     }
     // A clock counts as a writer, so that no reading is dropped, merged or moved.
     "java/lang/System" {
@@ -95,7 +95,7 @@ pub(crate) const LEAVES: BuiltinTable = leaves! {
         "pow" "(DD)D" Pure => power,
     }
     "sun/security/util/math/intpoly/MontgomeryIntegerPolynomialP256" {
-        "mult" "([J[J[J)V" WritesArrays => fields::p256_multiply,
+        "mult" "([J[J[J)V" WritesArrays => finite_fields::p256_multiply,
     }
 };
 
@@ -128,8 +128,8 @@ pub(crate) const BUILTINS: BuiltinTable = builtins! {
     "sun/security/provider/SHA2" { "implCompress0" => builtin!(digests::compress_block::<Sha256>) }
     "sun/security/provider/SHA5" { "implCompress0" => builtin!(digests::compress_block::<Sha512>) }
     "com/sun/crypto/provider/ChaCha20Cipher" { "implChaCha20Block" => builtin!(stream_cipher::chacha20_blocks) }
-    "com/sun/crypto/provider/GHASH" { "processBlocks" => builtin!(fields::ghash) }
-    "com/sun/crypto/provider/Poly1305" { "processMultipleBlocks" "([BII[J[J)V" => builtin!(fields::poly1305) }
+    "com/sun/crypto/provider/GHASH" { "processBlocks" => builtin!(finite_fields::ghash) }
+    "com/sun/crypto/provider/Poly1305" { "processMultipleBlocks" "([BII[J[J)V" => builtin!(finite_fields::poly1305) }
 };
 
 /// Only for a processor that has AES instructions.

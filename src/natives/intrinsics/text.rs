@@ -2,8 +2,8 @@
 
 use std::iter::zip;
 
+use super::arrays::{first_difference, first_hit};
 use super::call::{Bytes, Call, Chars, Outcome, Stop, Utf16, VOID, View, found, int};
-use super::scan::{first_difference, first_hit};
 use crate::machine::vectorized;
 use crate::slices::SLICE_BYTES;
 

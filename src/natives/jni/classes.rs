@@ -9,7 +9,7 @@ use rjvm_runtime::{
 
 use super::{jni_functions, locals};
 use crate::export::Unused;
-use crate::lang::reflection;
+use crate::reflect::members;
 
 const NATIVE_LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
 
@@ -87,22 +87,22 @@ jni_functions!(
     }
 
     pub(super) fn from_reflected_method(t: &mut Thread, reflected: Handle) -> JavaResult<*const Method> {
-        let method = reflection::method_of(reflected.get(t));
+        let method = members::method_of(reflected.get(t));
         method.class().initialize(t)?;
         Ok(method)
     }
 
     pub(super) fn from_reflected_field(t: &mut Thread, reflected: Handle) -> JavaResult<*const Field> {
-        let field = reflection::field_of(reflected.get(t));
+        let field = members::field_of(reflected.get(t));
         field.class().initialize(t)?;
         Ok(field)
     }
 
     pub(super) fn to_reflected_method(t: &mut Thread, _class: Unused, method: &'static Method) -> JavaResult<Handle> {
-        reflection::method_object(t, method)
+        members::method_object(t, method)
     }
 
     pub(super) fn to_reflected_field(t: &mut Thread, _class: Unused, field: &'static Field) -> JavaResult<Handle> {
-        reflection::field_object(t, field)
+        members::field_object(t, field)
     }
 );

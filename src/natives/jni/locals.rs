@@ -10,7 +10,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use rjvm_runtime::execution::frames::FrameKind;
+use rjvm_runtime::execution::stack::frames::FrameKind;
 use rjvm_runtime::{Handle, HandleMark, Method, Thread};
 
 #[derive(Clone, Copy, Default)]

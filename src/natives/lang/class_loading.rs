@@ -6,9 +6,10 @@ use std::ffi::CStr;
 use rjvm_classfile::{BasicType, mutf8};
 use rjvm_runtime::{Arguments, Class, Definition, Handle, Hidden, JavaResult, Loader, Thread, Value, throw, vm};
 
-use super::{make, required};
+use super::required;
 use crate::export::{Unused, Utf8String};
 use crate::exports;
+use crate::to_java;
 
 // The flags of `JVM_LookupDefineClass`.
 const NESTMATE: i32 = 1;
@@ -30,7 +31,7 @@ unsafe fn class_file(start: *const u8, length: i32) -> Cow<'static, [u8]> {
 pub fn image_buffer(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     let path = required(t, arguments, 0)?.get(t).string_lossy();
     match vm().boot_path.image_at(path.as_ref()) {
-        Some(image) => make::direct_buffer(t, image.as_ptr() as i64, image.len()),
+        Some(image) => to_java::direct_buffer(t, image.as_ptr() as i64, image.len()),
         None => Ok(Value::NULL),
     }
 }
@@ -54,7 +55,7 @@ exports!(
         name: Option<Utf8String>,
     ) -> JavaResult<Option<&'static Class>> {
         let loader = Loader::of(t, loader);
-        Ok(name.and_then(|name| loader.find_loaded(&make::respell(&name, b'.', b'/'))))
+        Ok(name.and_then(|name| loader.find_loaded(&to_java::respell(&name, b'.', b'/'))))
     }
 
     fn JVM_FindClassFromCaller(

@@ -2,12 +2,13 @@
 
 use rjvm_classfile::{Attributes, ClassFile, InnerClass};
 use rjvm_runtime::invoke::class_array;
-use rjvm_runtime::known::OBJECT;
+use rjvm_runtime::well_known::OBJECT;
 use rjvm_runtime::{Arguments, Class, Exception, Handle, JavaResult, KnownField, Ref, Thread, Value, throw, vm};
 
-use super::{class_argument, make};
+use super::class_argument;
 use crate::export::Unused;
 use crate::exports;
+use crate::to_java;
 
 static NAME: KnownField<Ref> = KnownField::new("java/lang/Class", "name");
 
@@ -23,7 +24,7 @@ pub fn is_assignable_from(t: &mut Thread, arguments: Arguments) -> JavaResult<Va
 pub fn superclass(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     let class = class_argument(t, arguments, 0)?;
     let superclass = class.super_class().filter(|_| !class.is_interface());
-    Ok(superclass.and_then(|superclass| make::mirror(t, superclass)).into())
+    Ok(superclass.and_then(|superclass| to_java::mirror(t, superclass)).into())
 }
 
 pub fn access_flags(class: &Class) -> i32 {
@@ -35,7 +36,7 @@ fn attribute(
     class: &'static Class,
     find: fn(Attributes<'static>) -> Option<&'static [u8]>,
 ) -> JavaResult<Option<Handle>> {
-    make::bytes(t, class.newest().file().and_then(|file| find(file.attributes())))
+    to_java::bytes(t, class.newest().file().and_then(|file| find(file.attributes())))
 }
 
 /// The rows of `InnerClasses` that describe a member of some class.
@@ -95,7 +96,7 @@ exports!(
     }
 
     fn JVM_GetClassSignature(t: &mut Thread, class: &'static Class) -> JavaResult<Option<Handle>> {
-        make::string(t, class.newest().file().and_then(|file| file.attributes().signature()))
+        to_java::string(t, class.newest().file().and_then(|file| file.attributes().signature()))
     }
 
     fn JVM_GetClassAnnotations(t: &mut Thread, class: &'static Class) -> JavaResult<Option<Handle>> {
@@ -152,7 +153,7 @@ exports!(
         let outer = class.resolve_class(t, enclosing.class_index)?;
         let (name, descriptor) = enclosing.method.unzip();
         let name = name.map(|name| t.intern_modified_utf8(name)).transpose()?;
-        let parts = [make::mirror(t, outer), name, make::string(t, descriptor)?];
+        let parts = [to_java::mirror(t, outer), name, to_java::string(t, descriptor)?];
         let object = OBJECT.load(t)?;
         t.new_array_from(object, &parts, |_, &part| Ok(part)).map(Some)
     }

@@ -2,11 +2,12 @@
 
 use rjvm_classfile::{BasicType, mutf8};
 use rjvm_runtime::invoke::member_name::{self, Member};
-use rjvm_runtime::known::OBJECT;
+use rjvm_runtime::well_known::OBJECT;
 use rjvm_runtime::{Arguments, Field, JavaResult, Thread, Value, invoke, throw};
 
-use super::reflection::member_of;
-use super::{make, required};
+use super::required;
+use crate::reflect::members::member_of;
+use crate::to_java;
 
 /// The lookup mode of `MethodHandles.publicLookup()`, whose lookup class is only a placeholder.
 const UNCONDITIONAL: i32 = 0x20;
@@ -40,14 +41,14 @@ pub fn field_offset(t: &mut Thread, arguments: Arguments, is_static: bool) -> Ja
 }
 
 pub fn static_field_base(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
-    field(t, arguments, true).map(|field| make::mirror(t, field.class()).into())
+    field(t, arguments, true).map(|field| to_java::mirror(t, field.class()).into())
 }
 
 /// For the library's assertions: the index, and a field's class or a method's own `MemberName`.
 pub fn member_vm_info(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     let name = required(t, arguments, 0)?;
     let target = match member_name::target(name.get(t)) {
-        Some(Member::Field(field)) => make::mirror(t, field.class()),
+        Some(Member::Field(field)) => to_java::mirror(t, field.class()),
         method => method.and(Some(name)),
     };
     let index = t.box_value(BasicType::Long, member_name::index(name.get(t)).into())?;

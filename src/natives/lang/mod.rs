@@ -3,20 +3,14 @@
 //! Most of it arrives through libjava, as `JVM_*` exports. The natives that libjava lacks are builtins, and so are the
 //! hot ones, which then skip JNI. A builtin and its export share their logic.
 
-mod accessors;
-mod arrays;
 mod class_loading;
 mod classes;
-mod constant_pool;
 mod fixed_answers;
-pub mod make;
 mod method_handles;
 mod modules;
 mod object;
 mod perf;
 mod references;
-pub(crate) mod reflection;
-mod reflective_call;
 pub(crate) mod signals;
 pub(crate) mod system;
 mod threads;
@@ -86,19 +80,6 @@ pub const BUILTINS: BuiltinTable = builtins! {
         "refersTo0" => references::refers_to_builtin,
         "clear0" => references::clear_builtin,
     }
-    "java/lang/reflect/Method" {
-        "acquireMethodAccessor" => accessors::acquire,
-    }
-    "java/lang/reflect/Constructor" {
-        "acquireConstructorAccessor" => accessors::acquire,
-    }
-    "java/lang/reflect/Array" {
-        "getLength" => |t, args| required(t, args, 0).and_then(|array| arrays::length(t, array)).map(Into::into),
-        "newArray" => |t, args| {
-            let element = class_argument(t, args, 0)?;
-            arrays::new_array(t, element, &[args.int(1)]).map(Into::into)
-        },
-    }
     "jdk/internal/reflect/Reflection" {
         "getClassAccessFlags" => |t, args| Ok(classes::access_flags(class_argument(t, args, 0)?).into()),
     }
@@ -141,6 +122,6 @@ pub fn required(t: &mut Thread, arguments: Arguments, slot: usize) -> JavaResult
     arguments.handle(slot).ok_or_else(|| t.throw_plain(Exception::NullPointerException))
 }
 
-fn class_argument(t: &mut Thread, arguments: Arguments, slot: usize) -> JavaResult<&'static Class> {
+pub fn class_argument(t: &mut Thread, arguments: Arguments, slot: usize) -> JavaResult<&'static Class> {
     required(t, arguments, slot).map(|mirror| mirror.get(t).as_class())
 }

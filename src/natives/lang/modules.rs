@@ -4,12 +4,12 @@ use rjvm_classfile::mutf8;
 use rjvm_runtime::modules::{self, To};
 use rjvm_runtime::{Handle, JavaResult, Thread, throw};
 
-use super::make;
 use crate::export::Utf8String;
 use crate::exports;
+use crate::to_java;
 
 fn add_exports(t: &mut Thread, from: Handle, package: &[u8], to: To) -> JavaResult<()> {
-    modules::add_exports(t, from, &make::respell(package, b'.', b'/'), to);
+    modules::add_exports(t, from, &to_java::respell(package, b'.', b'/'), to);
     Ok(())
 }
 
@@ -26,7 +26,7 @@ exports!(
             let packages = packages.get(t);
             (0..packages.length()).map(move |index| packages.element(index))
         });
-        let names = names.map(|name| Some(make::respell(&name?.string_modified_utf8(), b'.', b'/')));
+        let names = names.map(|name| Some(to_java::respell(&name?.string_modified_utf8(), b'.', b'/')));
         let Some(packages) = names.collect() else { throw!(t, IllegalArgumentException, "Bad package name") };
         let text = |text: Option<Utf8String>| text.map(|text| mutf8::to_string(&text).into_owned());
         modules::define(t, module, is_open, text(version), text(location), packages)
@@ -54,10 +54,10 @@ exports!(
     }
 
     fn JVM_GetSystemPackage(t: &mut Thread, package: Utf8String) -> JavaResult<Option<Handle>> {
-        make::string(t, modules::boot_package_source(&package).as_deref())
+        to_java::string(t, modules::boot_package_source(&package).as_deref())
     }
 
     fn JVM_GetSystemPackages(t: &mut Thread) -> JavaResult<Handle> {
-        make::strings(t, &modules::boot_packages())
+        to_java::strings(t, &modules::boot_packages())
     }
 );

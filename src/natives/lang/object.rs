@@ -1,6 +1,6 @@
 //! The natives of `Object`.
 
-use rjvm_runtime::known::CLONEABLE;
+use rjvm_runtime::well_known::CLONEABLE;
 use rjvm_runtime::{Arguments, Handle, JavaResult, KnownClass, Thread, Value, throw};
 
 use crate::export::Unused;

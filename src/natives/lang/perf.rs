@@ -8,8 +8,8 @@ use memmap2::Mmap;
 use parking_lot::Mutex;
 use rjvm_runtime::{Arguments, JavaResult, KnownField, Thread, Value, throw, vm};
 
-use super::make;
 use super::required;
+use crate::to_java;
 
 pub const TEMPORARY_DIRECTORY: &str = "/tmp";
 
@@ -20,14 +20,14 @@ static ATTACHED: Mutex<BTreeMap<i64, Mmap>> = Mutex::new(BTreeMap::new());
 /// Counters last as long as the process.
 pub fn create_long(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     let counter = Box::leak(Box::new(AtomicI64::new(arguments.long(4))));
-    make::direct_buffer(t, counter.as_ptr() as i64, size_of::<i64>())
+    to_java::direct_buffer(t, counter.as_ptr() as i64, size_of::<i64>())
 }
 
 pub fn create_byte_array(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     let mut bytes = required(t, arguments, 4)?.get(t).elements::<i8>().to_vec();
     let Ok(length) = usize::try_from(arguments.int(5)) else { throw!(t, IllegalArgumentException) };
     bytes.resize(length, 0);
-    make::direct_buffer(t, bytes.leak().as_mut_ptr() as i64, length)
+    to_java::direct_buffer(t, bytes.leak().as_mut_ptr() as i64, length)
 }
 
 /// Maps the counter file of a process, or of this one for 0. It is in the directory of whichever user runs it.
@@ -43,7 +43,7 @@ pub fn attach(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     let Some(map) = map else { throw!(t, IllegalArgumentException, "Process not found") };
     let (address, length) = (map.as_ptr() as i64, map.len());
     ATTACHED.lock().insert(address, map);
-    make::direct_buffer(t, address, length)
+    to_java::direct_buffer(t, address, length)
 }
 
 pub fn detach(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {

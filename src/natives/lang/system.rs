@@ -5,13 +5,13 @@ use std::os::unix::ffi::OsStrExt;
 
 use nix::sys::time::TimeSpec;
 use nix::time::ClockId;
-use rjvm_runtime::known::STRING;
+use rjvm_runtime::well_known::STRING;
 use rjvm_runtime::{Handle, JavaResult, KnownMethod, Thread, Thrown, vm};
 
-use super::make::{self, known_class};
 use crate::export::{Env, Unused};
 use crate::jni::locals::in_native_frame;
 use crate::jni::references::JniReference;
+use crate::to_java::{self, known_class};
 use crate::{exports, exports_without_env, library};
 
 pub const NANOS_PER_SECOND: i64 = 1_000_000_000;
@@ -93,7 +93,7 @@ fn platform_string(t: &mut Thread, bytes: &[u8]) -> JavaResult<Handle> {
 }
 
 fn platform_strings(t: &mut Thread, texts: &[&[u8]]) -> JavaResult<Handle> {
-    make::array(t, &STRING, texts, |t, text| platform_string(t, text))
+    to_java::array(t, &STRING, texts, |t, text| platform_string(t, text))
 }
 
 fn vm_arguments() -> Vec<&'static [u8]> {
@@ -106,8 +106,8 @@ fn directive_arrays(
     directives: &[rjvm_options::AssertionDirective],
 ) -> JavaResult<[Option<Handle>; 2]> {
     let (names, statuses): (Vec<_>, Vec<_>) =
-        directives.iter().map(|directive| (make::respell(&directive.name, b'/', b'.'), directive.enabled)).unzip();
-    Ok([Some(make::strings(t, &names)?), Some(t.new_array_of(&statuses)?)])
+        directives.iter().map(|directive| (to_java::respell(&directive.name, b'/', b'.'), directive.enabled)).unzip();
+    Ok([Some(to_java::strings(t, &names)?), Some(t.new_array_of(&statuses)?)])
 }
 
 exports_without_env!(
@@ -172,7 +172,7 @@ exports!(
             (&PACKAGES, packages),
             (&PACKAGE_ENABLED, package_enabled),
         ];
-        let result = make::object(t, &CLASS, &fields)?;
+        let result = to_java::object(t, &CLASS, &fields)?;
         result.get(t).set(&DEFAULT, assertions.user_default);
         Ok(result)
     }

@@ -2,12 +2,12 @@
 
 use std::ffi::CString;
 
-use rjvm_runtime::known::THREAD;
+use rjvm_runtime::well_known::THREAD;
 use rjvm_runtime::{Handle, JavaResult, Obj, Thread, throw, vm};
 
-use super::make;
 use crate::export::Unused;
 use crate::exports;
+use crate::to_java;
 
 pub fn scoped_value_cache(t: &Thread) -> Option<Handle> {
     t.scoped_value_cache().map(Obj::handle)
@@ -66,7 +66,7 @@ exports!(
 
     fn JVM_GetAllThreads(t: &mut Thread, _class: Unused) -> JavaResult<Handle> {
         let threads = t.platform_threads();
-        make::array(t, &THREAD, &threads, |_, &thread| Ok(thread))
+        to_java::array(t, &THREAD, &threads, |_, &thread| Ok(thread))
     }
 );
 

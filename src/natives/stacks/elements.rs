@@ -1,9 +1,9 @@
 //! Filling in `StackTraceElement`s.
 
-use rjvm_runtime::execution::backtrace::Location;
+use rjvm_runtime::execution::stack::backtrace::Location;
 use rjvm_runtime::{Handle, JavaResult, KnownField, Ref, Thread};
 
-use crate::lang::make::{self, known_class};
+use crate::to_java::{self, known_class};
 
 known_class!(element = "java/lang/StackTraceElement" {
     CLASS_OBJECT: Ref = "declaringClassObject",
@@ -42,8 +42,8 @@ pub fn fill(t: &mut Thread, element: Handle, location: Location) -> JavaResult<(
 
 /// A `StackTraceElement[]`.
 pub fn stack_trace_elements(t: &mut Thread, locations: &[Location]) -> JavaResult<Handle> {
-    make::array(t, &element::CLASS, locations, |t, &location| {
-        let element = make::object(t, &element::CLASS, &[])?;
+    to_java::array(t, &element::CLASS, locations, |t, &location| {
+        let element = to_java::object(t, &element::CLASS, &[])?;
         fill(t, element, location).map(|()| element)
     })
 }

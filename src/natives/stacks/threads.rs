@@ -1,8 +1,8 @@
 //! The stacks of other threads.
 
 use rjvm_classfile::VmAnnotations;
-use rjvm_runtime::execution::backtrace::depth_limit;
-use rjvm_runtime::execution::snapshot::{HeldLock, Selection, Snapshot};
+use rjvm_runtime::execution::stack::backtrace::depth_limit;
+use rjvm_runtime::execution::stack::snapshot::{HeldLock, Selection, Snapshot};
 use rjvm_runtime::{
     Arguments, Handle, JavaResult, KnownClass, KnownField, Obj, Ref, Thread, Value, VirtualThread, throw, vm,
 };
@@ -10,7 +10,7 @@ use rjvm_runtime::{
 use super::elements::stack_trace_elements;
 use crate::export::Unused;
 use crate::exports;
-use crate::lang::make::{self, known_class};
+use crate::to_java::{self, known_class};
 
 known_class!(snapshot = "jdk/internal/vm/ThreadSnapshot" {
     NAME: Ref = "name",
@@ -42,7 +42,7 @@ fn visible(max_depth: usize) -> Selection {
 }
 
 fn lock_object(t: &mut Thread, held: &HeldLock) -> JavaResult<Handle> {
-    let lock = make::object(t, &lock::CLASS, &[(&lock::OBJECT, Some(held.object.handle()))])?;
+    let lock = to_java::object(t, &lock::CLASS, &[(&lock::OBJECT, Some(held.object.handle()))])?;
     lock.get(t).set(&lock::DEPTH, held.frame.map_or(-1, |frame| frame as i32));
     Ok(lock)
 }
@@ -65,9 +65,9 @@ fn snapshot_object(t: &mut Thread, thread: Handle, stack: Snapshot) -> JavaResul
         (&snapshot::CARRIER, carrier),
         (&snapshot::BLOCKER, blocker),
         (&snapshot::STACK_TRACE, Some(stack_trace_elements(t, &stack.frames)?)),
-        (&snapshot::LOCKS, Some(make::array(t, &lock::CLASS, &stack.locks, lock_object)?)),
+        (&snapshot::LOCKS, Some(to_java::array(t, &lock::CLASS, &stack.locks, lock_object)?)),
     ];
-    let snapshot = make::object(t, &snapshot::CLASS, &fields)?;
+    let snapshot = to_java::object(t, &snapshot::CLASS, &fields)?;
     snapshot.get(t).set(&snapshot::STATUS, status);
     snapshot.get(t).set(&snapshot::BLOCKER_KIND, kind as i32);
     Ok(snapshot)

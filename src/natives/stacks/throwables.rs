@@ -1,6 +1,6 @@
 //! What a throwable's backtrace is turned into on demand.
 
-use rjvm_runtime::execution::backtrace::{self, Location};
+use rjvm_runtime::execution::stack::backtrace::{self, Location};
 use rjvm_runtime::{Handle, JavaResult, Thread, throw, vm};
 
 use super::elements;

@@ -2,15 +2,15 @@
 //! Java asks for them in batches by the address of a [`Walk`].
 
 use rjvm_classfile::VmAnnotations;
-use rjvm_runtime::execution::backtrace::Location;
 use rjvm_runtime::execution::continuations::Frozen;
-use rjvm_runtime::execution::snapshot::{Selection, Snapshot};
+use rjvm_runtime::execution::stack::backtrace::Location;
+use rjvm_runtime::execution::stack::snapshot::{Selection, Snapshot};
 use rjvm_runtime::{Class, Handle, JavaResult, KnownField, KnownMethod, Method, Ref, Thread, Value, throw};
 
 use super::elements;
 use crate::export::Unused;
 use crate::exports;
-use crate::lang::make::{self, known_class};
+use crate::to_java::{self, known_class};
 
 const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
 static DO_STACK_WALK: KnownMethod = KnownMethod::new(WALKER, "doStackWalk", "(JIIII)Ljava/lang/Object;");
@@ -86,7 +86,7 @@ fn is_walker(class: &Class) -> bool {
 fn describe(t: &mut Thread, info: Handle, Location { method, bci }: Location, mode: i32) -> JavaResult<()> {
     let mut subject = method.class().mirror(t).handle();
     if mode & CLASSES_ONLY == 0 {
-        subject = make::object(t, &resolved::CLASS, &[(&resolved::HOLDER, Some(subject))])?;
+        subject = to_java::object(t, &resolved::CLASS, &[(&resolved::HOLDER, Some(subject))])?;
         subject.get(t).set(&resolved::TARGET, std::ptr::from_ref(method) as i64);
         info.get(t).set(&BCI, bci.into());
     }

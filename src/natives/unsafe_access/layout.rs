@@ -3,10 +3,10 @@
 use rjvm_runtime::{ARRAY_BASE, Arguments, Class, Field, JavaResult, Thread, Value, throw};
 
 use super::{class_argument, object_argument};
-use crate::lang::reflection;
+use crate::reflect::members;
 
 fn field_argument(t: &mut Thread, args: Arguments, is_static: bool) -> JavaResult<&'static Field> {
-    let field = reflection::field_of(object_argument(t, args, 1)?.get(t));
+    let field = members::field_of(object_argument(t, args, 1)?.get(t));
     if field.is_static() != is_static {
         throw!(t, IllegalArgumentException);
     }

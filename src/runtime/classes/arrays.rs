@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 use rjvm_classfile::{AccessFlags, BasicType};
 
 use super::{Blueprint, Form, MirrorFields};
-use crate::{Class, JavaResult, Thread, known, throw, vm};
+use crate::{Class, JavaResult, Thread, throw, vm, well_known};
 
 const MAX_DIMENSIONS: usize = 255;
 const FLAGS: AccessFlags = AccessFlags::ABSTRACT.union(AccessFlags::FINAL);
@@ -63,9 +63,9 @@ impl Class {
             module: self.module.clone(),
             parent: Some(match self.parent {
                 Some(parent) => parent.array_class(t)?,
-                None => known::OBJECT.load(t)?,
+                None => well_known::OBJECT.load(t)?,
             }),
-            interfaces: vec![known::CLONEABLE.load(t)?, known::SERIALIZABLE.load(t)?],
+            interfaces: vec![well_known::CLONEABLE.load(t)?, well_known::SERIALIZABLE.load(t)?],
             covariants: self.secondaries.iter().map(|class| class.array_class(t)).collect::<JavaResult<_>>()?,
             is_hidden: false,
             is_privileged: false,

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rjvm_collector::Slot;
 
-use crate::{ARRAY_BASE, Class, Handle, JavaResult, KnownField, Obj, Ref, Thread, known};
+use crate::{ARRAY_BASE, Class, Handle, JavaResult, KnownField, Obj, Ref, Thread, well_known};
 
 static CONSTANTS: KnownField<Ref> = KnownField::new("java/lang/Class", "vmconstants");
 
@@ -55,7 +55,7 @@ impl Class {
     /// Keeps `object` alive for as long as this class is loaded.
     pub fn keep(&self, t: &mut Thread, object: impl Into<Option<Handle>>) -> JavaResult<ConstantSlot> {
         // Classes that never unload share their arrays.
-        let owner = if self.is_permanent() { known::OBJECT.load(t)? } else { self.original() };
+        let owner = if self.is_permanent() { well_known::OBJECT.load(t)? } else { self.original() };
         loop {
             let mut free = owner.lazy.free_slots.lock();
             if !free.addresses.is_empty() {

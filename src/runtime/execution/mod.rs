@@ -1,33 +1,22 @@
 //! The runtime's half of running generated code.
 //!
-//! Code is made by the compiler and kept in the [`code_cache`]. A method is [prepared](prepare) at its first call, and
-//! [`tiering`] decides when it is compiled. Generated code calls back through [`entries`], which [`link`] its sites and
-//! raise its [`faults`]. Everything that reads or rewrites a stack goes through [`frames`]: the [`watermark`], the
-//! [unwinder](unwind), and the [`java_frames`] that stack traces are made of.
-//!
-//! Invariant: a thread's frames are read only while it is in the runtime, where its anchor leads to them.
+//! Code is made by the compilers and kept in the [`code_cache`]. A method gets what it runs from at its [`first_call`],
+//! and [`tiering`] decides when it is compiled, and when [`optimized`]. Generated code calls back through the
+//! [`runtime_entries`], for [`site_linking`] and [`implicit_exceptions`] above all. Whatever reads or rewrites its
+//! frames goes through [`stack`].
 
-pub mod backtrace;
+mod baseline_view;
+mod builtin_call;
 pub mod code_cache;
 pub mod continuations;
-mod entries;
-mod faults;
-pub mod frames;
-mod free_ranges;
-mod instruction_cache;
-pub mod java_frames;
-pub mod link;
-mod native_call;
+mod first_call;
+mod implicit_exceptions;
 pub mod optimized;
-mod perf_map;
-pub mod prepare;
-pub mod replacement;
-pub mod snapshot;
-mod stack;
+pub mod redefined_methods;
+mod runtime_entries;
+pub(crate) mod site_linking;
+pub mod stack;
 mod tiering;
-mod unwind;
-mod view;
-mod watermark;
 
 use std::fmt::Display;
 use std::io;
@@ -37,14 +26,11 @@ use rjvm_compiler::SharedCode;
 use rjvm_compiler::abi::{MachineCode, Stubs};
 use rjvm_options::Options;
 
+pub use builtin_call::{Arguments, upcall};
+use code_cache::perf_map::PerfMap;
 use code_cache::{Blob, CodeCache, CodeKind};
-pub use java_frames::JavaFrame;
-pub use native_call::{Arguments, upcall};
-use perf_map::PerfMap;
-pub use prepare::MethodState;
-pub use stack::{STACK_RESERVE, StackState};
+pub use first_call::MethodState;
 use tiering::Tiering;
-pub use watermark::{begin_stack_healing, finish_stack_healing, visit_frames};
 
 use crate::{Class, vm};
 
@@ -62,7 +48,7 @@ impl Execution {
     pub fn new(options: &Options) -> io::Result<Execution> {
         let flags = &options.flags;
         let code = CodeCache::reserve(flags.reserved_code_cache_size, flags.write_perf_map)?;
-        let shared = SharedCode::generate(&entries::ENTRIES);
+        let shared = SharedCode::generate(&runtime_entries::ENTRIES);
         let installed = code.install(&shared.code, CodeKind::Stub).ok_or(io::ErrorKind::OutOfMemory)?;
         let start = installed.keep_forever();
         let perf_map = flags.write_perf_map.then(PerfMap::create).transpose()?;

@@ -13,12 +13,12 @@ use rjvm_compiler::abi::MethodData;
 use rjvm_compiler::{Instrumentation, compile_baseline};
 use rjvm_options::{Flags, Mode};
 
-use super::code_cache::{CodeKind, Installed};
-use super::frames::FrameKind;
+use super::baseline_view::View;
+use super::code_cache::{CodeKind, Installed, perf_map};
+use super::first_call::Prepared;
 use super::optimized::policy;
-use super::prepare::Prepared;
+use super::stack::frames::FrameKind;
 use super::stubs;
-use super::view::View;
 use crate::{Method, Thread, vm};
 
 /// The number that HotSpot's tools know profiled, unoptimized code by.
@@ -124,7 +124,7 @@ impl Tiering {
             }
             return;
         };
-        vm().execution.name_code(code, &super::perf_map::name_of(method, level));
+        vm().execution.name_code(code, &perf_map::name_of(method, level));
         let number = self.compilations.fetch_add(1, Relaxed) + 1;
         if self.print {
             let (class, name) = (method.class().external_name(), rjvm_classfile::mutf8::to_string(method.name()));

@@ -9,7 +9,7 @@ use super::bootstraps;
 use super::member_name::{self, Member, Reference};
 use super::primitives::primitive_method;
 use super::types::type_object;
-use crate::known::OBJECT;
+use crate::well_known::OBJECT;
 use crate::{Class, ConstantSlot, Exception, Handle, JavaResult, KnownMethod, Method, Thread, Thrown, Value, throw};
 
 const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";

@@ -9,8 +9,8 @@ use rjvm_classfile::{ReferenceKind, VmAnnotations};
 
 use super::primitives::primitive_method;
 use super::types::descriptor_of;
-use crate::execution::link::check_call;
-use crate::known::OBJECT;
+use crate::execution::site_linking::check_call;
+use crate::well_known::OBJECT;
 use crate::{
     Class, Exception, Field, Handle, JavaResult, KnownField, Method, Obj, Ref, Thread, resolve_field, resolve_method,
     throw,

@@ -2,7 +2,7 @@
 
 use rjvm_classfile::descriptor;
 
-use crate::known::{CLASS, STRING};
+use crate::well_known::{CLASS, STRING};
 use crate::{Class, Handle, JavaResult, KnownField, KnownMethod, Obj, Ref, Thread, check_class_access};
 
 static RETURN_TYPE: KnownField<Ref> = KnownField::new("java/lang/invoke/MethodType", "rtype");

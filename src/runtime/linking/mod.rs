@@ -2,15 +2,15 @@
 
 mod access;
 mod initialization;
+mod loader_agreement;
 mod preparation;
-mod remembered;
+mod remembered_error;
 mod resolution;
 mod selection;
 mod verification;
-mod violations;
 
 pub use access::check_class_access;
 pub(crate) use access::check_supertypes;
-pub use remembered::RememberedError;
+pub use remembered_error::RememberedError;
 pub use resolution::{resolve_field, resolve_method};
 pub(crate) use verification::verify;

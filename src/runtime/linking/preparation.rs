@@ -2,8 +2,8 @@
 //!
 //! Both steps give the same outcome each time, so racing threads simply each take them.
 
+use super::loader_agreement::constrain_selection;
 use super::verification::verify;
-use super::violations::constrain_selection;
 use crate::classes::State;
 use crate::{Class, JavaResult, Method, Thread};
 

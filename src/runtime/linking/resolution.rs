@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rjvm_classfile::{AccessFlags, ClassFile, MemberRef, Tag, descriptor, mutf8};
 
 use super::access::can_access_member;
-use super::violations::{constrain_call, constrain_field_use};
+use super::loader_agreement::{constrain_call, constrain_field_use};
 use super::{RememberedError, check_class_access};
 use crate::{Class, ConstantSlot, Exception, Field, Handle, JavaResult, Method, Thread, throw};
 

@@ -11,8 +11,8 @@ use parking_lot::{Mutex, RwLock};
 use rjvm_classfile::{BasicType, descriptor, mutf8};
 
 use crate::{
-    Class, Exception, Global, Handle, JavaResult, KnownField, KnownMethod, Module, Obj, Ref, Thread, Weak, known,
-    throw, vm,
+    Class, Exception, Global, Handle, JavaResult, KnownField, KnownMethod, Module, Obj, Ref, Thread, Weak, throw, vm,
+    well_known,
 };
 
 const HOLDER: &str = "java/lang/ClassLoader";
@@ -152,7 +152,7 @@ impl Loader {
             self.kept.lock().push(Global::new(object.get(t)));
             return Ok(());
         };
-        let element = known::OBJECT.load(t)?;
+        let element = well_known::OBJECT.load(t)?;
         let link = t.new_object_array(element, 2)?.get(t);
         let _exclusive = self.kept.lock();
         link.set_element(0, Some(object.get(t)));

@@ -1,6 +1,6 @@
 //! Class loaders and modules: finding, defining and recording classes.
 
-mod boot;
+mod boot_path;
 mod constraints;
 mod definition;
 mod image;
@@ -10,7 +10,7 @@ pub mod redefinition;
 mod search_path;
 pub mod transformation;
 
-pub use boot::BootPath;
+pub use boot_path::BootPath;
 pub(crate) use constraints::Constraints;
 pub use definition::{Definition, Hidden};
 pub use loader::Loader;

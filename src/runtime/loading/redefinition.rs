@@ -9,7 +9,7 @@ use rjvm_logging::log;
 use super::definition::parse;
 use super::transformation::{Pass, Subject, Transformed};
 use crate::classes::Draft;
-use crate::execution::replacement;
+use crate::execution::redefined_methods;
 use crate::linking::verify;
 use crate::{Class, Exception, KnownField, Thread, Thrown, vm};
 
@@ -49,7 +49,7 @@ pub fn redefine(t: &mut Thread, requests: Vec<(&'static Class, Option<Vec<u8>>)>
     let drafts = drafts.collect::<Result<_, _>>()?;
 
     let _turn = t.lock(&INSTALLING);
-    replacement::install(t, drafts);
+    redefined_methods::install(t, drafts);
     classes.iter().for_each(|class| log!(Info, [Redefine, Class, Load], "redefined name={class}"));
     let (mut stale, mut seen) = (classes, rustc_hash::FxHashSet::default());
     while let Some(class) = stale.pop() {

@@ -4,7 +4,7 @@ use rjvm_collector::{self as collector, Immovable};
 
 use super::HEADER_SIZE;
 use super::arrays::{LENGTH_OFFSET, array_size};
-use crate::known::{self, KnownMethod};
+use crate::well_known::{self, KnownMethod};
 use crate::{Class, Exhausted, Handle, JavaResult, Obj, Primitive, Thread, throw, vm};
 
 /// The longest array, as on HotSpot.
@@ -54,7 +54,7 @@ impl Thread {
 
     /// An `Object[]` that never moves.
     pub fn new_immovable_array(&mut self, length: usize) -> JavaResult<(Immovable, Handle)> {
-        let class = known::OBJECT.load(self)?.array_class(self)?;
+        let class = well_known::OBJECT.load(self)?.array_class(self)?;
         self.new_immovable(class, array_size(class, length), Some(length), |_| {})
     }
 
@@ -69,7 +69,7 @@ impl Thread {
         if class.is_abstract() || class.is_interface() {
             throw!(self, InstantiationException, "{class}");
         }
-        if known::CLASS.is(class) {
+        if well_known::CLASS.is(class) {
             throw!(self, IllegalAccessException, "{class}");
         }
         class.initialize(self)?;
@@ -147,7 +147,7 @@ impl Thread {
             self.copy_elements(original, 0, copy, 0, length);
             return Ok(copy);
         }
-        if !class.is_subtype_of(known::CLONEABLE.load(self)?) || class.layout().strength.is_some() {
+        if !class.is_subtype_of(well_known::CLONEABLE.load(self)?) || class.layout().strength.is_some() {
             throw!(self, CloneNotSupportedException, "{class}");
         }
         let copy = self.new_object(class)?;

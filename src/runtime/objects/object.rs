@@ -126,7 +126,7 @@ impl<'t> Obj<'t> {
 
     /// The bytes that the object takes in the heap.
     pub fn size(self) -> usize {
-        crate::memory::shape_of(self.inner).size
+        crate::heap_binding::shape_of(self.inner).size
     }
 
     #[inline]

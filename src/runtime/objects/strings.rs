@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use rjvm_classfile::mutf8;
 
-use crate::{Handle, JavaResult, KnownField, Obj, Ref, Thread, known};
+use crate::{Handle, JavaResult, KnownField, Obj, Ref, Thread, well_known};
 
 static VALUE: KnownField<Ref> = KnownField::new("java/lang/String", "value");
 static CODER: KnownField<i8> = KnownField::new("java/lang/String", "coder");
@@ -73,7 +73,7 @@ impl<'t> Obj<'t> {
 
 impl Thread {
     pub(super) fn new_text(&mut self, text: &Text<'_>) -> JavaResult<Handle> {
-        let class = known::STRING.load(self)?;
+        let class = well_known::STRING.load(self)?;
         let string = self.new_object(class)?;
         self.scoped(|t| {
             let value = t.new_array_of(&text.bytes)?;

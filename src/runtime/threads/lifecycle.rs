@@ -4,9 +4,10 @@ use std::io;
 
 use super::registry::Link;
 use super::status::HOLDER;
-use crate::execution::STACK_RESERVE;
+use crate::execution::stack::STACK_RESERVE;
 use crate::{
-    Exhausted, Handle, JavaResult, KnownField, KnownMethod, Obj, Ref, Thread, ThreadStatus, Value, known, throw, vm,
+    Exhausted, Handle, JavaResult, KnownField, KnownMethod, Obj, Ref, Thread, ThreadStatus, Value, throw, vm,
+    well_known,
 };
 
 const THREAD: &str = "java/lang/Thread";
@@ -102,7 +103,7 @@ impl Thread {
 
     /// The constructor calls `currentThread`, so the object must be current before it runs.
     fn make_object(&mut self, name: Option<&str>, group: Handle, is_daemon: bool) -> JavaResult<()> {
-        let class = known::THREAD.initialized(self)?;
+        let class = well_known::THREAD.initialized(self)?;
         let object = self.new_object(class)?;
         self.adopt(object.get(self));
         let (constructor, second) = match name {

@@ -15,7 +15,7 @@ use rjvm_compiler::abi::{ThreadContext, ThreadPrefix};
 
 use super::registry::Link;
 use super::{Blocker, WaitCounts};
-use crate::execution::StackState;
+use crate::execution::stack::StackState;
 use crate::objects::HandleStack;
 use crate::{Handle, KnownField, Loader, Obj, Ref, vm};
 

@@ -9,9 +9,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{ptr, slice};
 
 use rjvm_natives::{JniReference, set_native_prefixes};
-use rjvm_runtime::execution::replacement::expect_redefinitions;
+use rjvm_runtime::execution::redefined_methods::expect_redefinitions;
 use rjvm_runtime::{
-    Class, Handle, KnownMethod, Loader, Thread, Thrown, known, modules, redefinition, transformation, vm,
+    Class, Handle, KnownMethod, Loader, Thread, Thrown, modules, redefinition, transformation, vm, well_known,
 };
 
 use super::environment::{Environment, capability};
@@ -254,7 +254,7 @@ unsafe fn put_classes(
 }
 
 fn class_of(t: &Thread, mirror: Option<Handle>) -> Outcome<&'static Class> {
-    let mirror = mirror.filter(|mirror| known::CLASS.is(mirror.class(t))).ok_or(Error::INVALID_CLASS)?;
+    let mirror = mirror.filter(|mirror| well_known::CLASS.is(mirror.class(t))).ok_or(Error::INVALID_CLASS)?;
     Ok(mirror.get(t).as_class())
 }
 

@@ -11,8 +11,8 @@ use std::slice;
 use std::time::SystemTime;
 
 use rjvm_classfile::BasicType;
-use rjvm_runtime::execution::backtrace::Location;
-use rjvm_runtime::{ARRAY_BASE, Class, Field, Obj, Thread, Value, known, vm};
+use rjvm_runtime::execution::stack::backtrace::Location;
+use rjvm_runtime::{ARRAY_BASE, Class, Field, Obj, Thread, Value, vm, well_known};
 
 use super::World;
 
@@ -66,7 +66,7 @@ pub fn write<'w>(world: &'w World<'w>, out: &'w mut dyn Write) -> io::Result<()>
     world.heap.globals().for_each(|object| push!(dump.segment; ROOT_GLOBAL, object.bits(), 0u64));
     let described: HashSet<_> = classes.iter().map(|class| class.address()).collect();
     let is_described =
-        |object: Obj<'_>| known::CLASS.is(object.class()) && described.contains(&object.as_class().address());
+        |object: Obj<'_>| well_known::CLASS.is(object.class()) && described.contains(&object.as_class().address());
     let mut result = Ok(());
     world.for_each_object(&classes, |object| {
         if result.is_ok() && !is_described(object) {
@@ -192,7 +192,7 @@ impl Dump<'_> {
     /// A class's serial number is its address.
     fn declare(&mut self, class: &Class) -> io::Result<()> {
         class.all_fields().iter().try_for_each(|field| self.string(field.name()).map(drop))?;
-        if known::CLASS.is(class) {
+        if well_known::CLASS.is(class) {
             instance_fields(class).try_for_each(|field| self.string(&static_name(field)).map(drop))?;
         }
         let name = self.string(class.name())?;

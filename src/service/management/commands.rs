@@ -1,8 +1,8 @@
 //! `DiagnosticCommandMBean`: the commands of `jcmd`, as operations.
 
 use rjvm_natives::builtin::{BuiltinTable, do_nothing};
-use rjvm_natives::{builtins, make};
-use rjvm_runtime::{Handle, JavaResult, KnownClass, KnownMethod, Thread, Value, known};
+use rjvm_natives::{builtins, to_java};
+use rjvm_runtime::{Handle, JavaResult, KnownClass, KnownMethod, Thread, Value, well_known};
 
 use crate::tools::Parameter;
 use crate::tools::commands::{self, COMMANDS, Command};
@@ -22,9 +22,9 @@ pub const BUILTINS: BuiltinTable = builtins! {
     "com/sun/management/internal/DiagnosticCommandImpl" {
         // The set of commands never changes, so there is nothing to tell listeners.
         "setNotificationEnabled" => do_nothing,
-        "getDiagnosticCommands" => |t, _| make::strings(t, &remote().iter().map(|it| it.name).collect::<Vec<_>>()).map(Into::into),
+        "getDiagnosticCommands" => |t, _| to_java::strings(t, &remote().iter().map(|it| it.name).collect::<Vec<_>>()).map(Into::into),
         // The bean passes the whole list back.
-        "getDiagnosticCommandInfo" => |t, _| make::array(t, &INFO_CLASS, &remote(), |t, it| describe(t, it)).map(Into::into),
+        "getDiagnosticCommandInfo" => |t, _| to_java::array(t, &INFO_CLASS, &remote(), |t, it| describe(t, it)).map(Into::into),
         "executeDiagnosticCommand" => |t, arguments| {
             let line = super::flags::text(t, arguments, 1)?;
             let output = commands::execute(t, &line)?;
@@ -44,7 +44,7 @@ fn strings(t: &mut Thread, texts: [&str; 3]) -> JavaResult<Vec<Value>> {
 fn describe(t: &mut Thread, command: &Command) -> JavaResult<Handle> {
     let numbered: Vec<_> = command.parameters.iter().zip(0..).collect();
     let parameters =
-        make::array(t, &known::OBJECT, &numbered, |t, &(it, position)| describe_parameter(t, it, position))?;
+        to_java::array(t, &well_known::OBJECT, &numbered, |t, &(it, position)| describe_parameter(t, it, position))?;
     let mut arguments = strings(t, [command.name, command.help, command.impact])?;
     arguments.extend([true.into(), AS_LIST.call(t, &[parameters.into()])?]);
     NEW_INFO.construct(t, &arguments)

@@ -8,7 +8,7 @@ use rjvm_natives::builtin::BuiltinTable;
 use rjvm_natives::builtins;
 use rjvm_runtime::{Arguments, JavaResult, Thread, Value, throw, vm};
 
-use crate::memory::Pool;
+use crate::memory_pools::Pool;
 
 pub static CONTENTION_MONITORING: AtomicBool = AtomicBool::new(false);
 pub static CPU_TIME: AtomicBool = AtomicBool::new(true);

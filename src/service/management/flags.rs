@@ -2,7 +2,7 @@
 
 use rjvm_classfile::BasicType;
 use rjvm_natives::builtin::{BuiltinTable, do_nothing};
-use rjvm_natives::{builtins, make, required};
+use rjvm_natives::{builtins, required, to_java};
 use rjvm_options::flags::{self as options, Origin, Setting};
 use rjvm_runtime::{Arguments, Handle, JavaResult, KnownClass, KnownMethod, Obj, Thread, Value};
 
@@ -23,7 +23,7 @@ pub const BUILTINS: BuiltinTable = builtins! {
         "getInternalFlagCount" => |_, _| int(current().settings().len()),
         "getAllFlagNames" => |t, _| {
             let names: Vec<_> = current().settings().iter().map(|setting| setting.name).collect();
-            make::strings(t, &names).map(Into::into)
+            to_java::strings(t, &names).map(Into::into)
         },
         "getFlags" => get_flags,
         "setLongValue" => |t, arguments| set(t, arguments, arguments.long(1).to_string()),

@@ -8,7 +8,7 @@ use rjvm_collector::{Collector, Totals};
 use rjvm_runtime::Global;
 
 use self::Counts::{Cycles, Pauses};
-use crate::memory::{Pool, collector};
+use crate::memory_pools::{Pool, collector};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Counts {

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use rjvm_classfile::BasicType;
 use rjvm_natives::builtin::{BuiltinTable, do_nothing};
-use rjvm_natives::{builtins, make, required};
+use rjvm_natives::{builtins, required, to_java};
 use rjvm_runtime::{
-    Arguments, Global, Handle, JavaResult, KnownClass, KnownField, KnownMethod, Ref, Thread, Value, known, vm,
+    Arguments, Global, Handle, JavaResult, KnownClass, KnownField, KnownMethod, Ref, Thread, Value, vm, well_known,
 };
 
 use super::counters::{long, millis};
 use super::managers::{Counts, MANAGERS, Manager};
 use super::notifications::{self, Threshold};
-use crate::memory::{Cycle, PerPool, Pool, Usage, last_cycle};
+use crate::memory_pools::{Cycle, PerPool, Pool, Usage, last_cycle};
 
 pub const POOL: &str = "sun/management/MemoryPoolImpl";
 pub const COLLECTOR: &str = "com/sun/management/internal/GarbageCollectorExtImpl";
@@ -129,12 +129,12 @@ impl Manager {
 }
 
 fn pool_beans(t: &mut Thread, pools: &[Pool]) -> JavaResult<Value> {
-    make::array(t, &POOL_INTERFACE, pools, |t, &pool| pool_bean(t, pool)).map(Into::into)
+    to_java::array(t, &POOL_INTERFACE, pools, |t, &pool| pool_bean(t, pool)).map(Into::into)
 }
 
 fn manager_beans(t: &mut Thread, is_wanted: impl Fn(&&Manager) -> bool) -> JavaResult<Value> {
     let managers: Vec<_> = MANAGERS.iter().filter(is_wanted).collect();
-    make::array(t, &MANAGER_INTERFACE, &managers, |t, manager| manager.bean(t)).map(Into::into)
+    to_java::array(t, &MANAGER_INTERFACE, &managers, |t, manager| manager.bean(t)).map(Into::into)
 }
 
 fn this_pool(t: &Thread, arguments: Arguments) -> Pool {
@@ -189,12 +189,12 @@ pub fn new_gc_info(t: &mut Thread, builder: Handle, cycle: &Cycle, manager: &Man
     arguments.extend([id as i64, end - duration.as_millis() as i64, end].map(Value::Long));
     for usages in [cycle.before, cycle.after] {
         let usage = |t: &mut Thread, &pool: &Pool| new_pool_usage(t, pool, usages[pool as usize]);
-        arguments.push(make::array(t, &USAGE_CLASS, &Pool::all(), usage)?.into());
+        arguments.push(to_java::array(t, &USAGE_CLASS, &Pool::all(), usage)?.into());
     }
     let heap = vm().heap.config();
     let concurrent = heap.workers.unwrap_or(heap.cpus.div_ceil(4));
     let threads = [Value::Int(if heap.collector.has_eden() { heap.workers_in_pause() } else { concurrent } as i32)];
-    let attributes = make::array(t, &known::OBJECT, &threads, |t, &count| t.box_value(BasicType::Int, count))?;
+    let attributes = to_java::array(t, &well_known::OBJECT, &threads, |t, &count| t.box_value(BasicType::Int, count))?;
     arguments.push(attributes.into());
     NEW_GC_INFO.construct(t, &arguments)
 }

@@ -13,7 +13,7 @@ use rjvm_runtime::{JavaResult, KnownField, KnownMethod, Ref, Thread, Value, spaw
 
 use super::managers::{MANAGERS, Manager};
 use super::memory::{COLLECTOR, POOL, new_gc_info, new_pool_usage, pool_bean};
-use crate::memory::{Cycle, PerPool, Pool, Usage};
+use crate::memory_pools::{Cycle, PerPool, Pool, Usage};
 
 const BACKLOG: usize = 256;
 /// How often usage is compared with its thresholds while no cycle ends.

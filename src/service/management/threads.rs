@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rjvm_natives::builtin::BuiltinTable;
-use rjvm_natives::{builtins, make, required};
+use rjvm_natives::{builtins, required, to_java};
 use rjvm_runtime::{
-    Arguments, Global, Handle, JavaResult, KnownClass, KnownMethod, Thread, Value, WaitCounts, known, vm,
+    Arguments, Global, Handle, JavaResult, KnownClass, KnownMethod, Thread, Value, WaitCounts, vm, well_known,
 };
 
 use super::counters::{ALLOCATED_MEMORY, CONTENTION_MONITORING, CPU_TIME, long};
@@ -127,7 +127,7 @@ fn deadlocked(t: &mut Thread, monitors_only: bool) -> JavaResult<Value> {
     if threads.is_empty() {
         return Ok(Value::NULL);
     }
-    make::array(t, &known::THREAD, &threads, |_, &thread| Ok(thread)).map(Into::into)
+    to_java::array(t, &well_known::THREAD, &threads, |_, &thread| Ok(thread)).map(Into::into)
 }
 
 /// A negative depth asks for the whole stack.
@@ -161,8 +161,9 @@ fn new_info(t: &mut Thread, snapshot: &Snapshot, with_monitors: bool) -> JavaRes
     let is_timed = CONTENTION_MONITORING.load(Ordering::Relaxed);
     let time =
         |now: Duration, base| Value::Long(if is_timed { now.saturating_sub(base).as_millis() as i64 } else { -1 });
-    let objects =
-        |t: &mut Thread, objects: Vec<&Global>| make::array(t, &known::OBJECT, &objects, |_, it| Ok(it.handle()));
+    let objects = |t: &mut Thread, objects: Vec<&Global>| {
+        to_java::array(t, &well_known::OBJECT, &objects, |_, it| Ok(it.handle()))
+    };
 
     let monitors = snapshot.stack.locks.iter().filter(|_| with_monitors);
     let (monitors, depths): (Vec<_>, Vec<_>) =

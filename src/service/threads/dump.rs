@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Write};
 
-use rjvm_runtime::execution::backtrace::Location;
-use rjvm_runtime::{Global, Handle, KnownField, Ref, Thread, ThreadStatus, known};
+use rjvm_runtime::execution::stack::backtrace::Location;
+use rjvm_runtime::{Global, Handle, KnownField, Ref, Thread, ThreadStatus, well_known};
 
 use super::snapshot::{Awaited, Waiting};
 use super::{Detail, Snapshot, find_deadlocks, id_of};
@@ -26,7 +26,7 @@ const STATES: &[(ThreadStatus, &str, &str)] = &[
 ];
 
 pub fn dump(t: &mut Thread, synchronizers: bool) -> String {
-    let detail = Detail { depth: rjvm_runtime::execution::backtrace::depth_limit(), synchronizers };
+    let detail = Detail { depth: rjvm_runtime::execution::stack::backtrace::depth_limit(), synchronizers };
     let (snapshots, deadlocks) = (Snapshot::of_all(t, detail), find_deadlocks(t, false));
     let mut dump = Dump { t, text: String::new() };
     _ = dump.write(&snapshots, &deadlocks, synchronizers);
@@ -83,7 +83,7 @@ impl Dump<'_> {
     /// Objects move, so the identity hash stands where HotSpot prints an address.
     fn lock(&self, object: &Global) -> String {
         let object = object.get(self.t);
-        let mirrored = known::CLASS.is(object.class()).then(|| format!(" for {}", object.as_class()));
+        let mirrored = well_known::CLASS.is(object.class()).then(|| format!(" for {}", object.as_class()));
         format!("<{:#018x}> (a {}{})", object.identity_hash(), object.class(), mirrored.unwrap_or_default())
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use rjvm_runtime::execution::snapshot::{Selection, Snapshot as Stack, StoppedAt};
+use rjvm_runtime::execution::stack::snapshot::{Selection, Snapshot as Stack, StoppedAt};
 use rjvm_runtime::{Blocker, Global, Handle, KnownClass, KnownField, Obj, Ref, Thread, ThreadStatus, WaitCounts, vm};
 
 use super::{Clock, id_of};

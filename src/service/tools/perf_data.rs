@@ -16,7 +16,7 @@ use nix::unistd::{User, geteuid};
 use rjvm_collector::{Collector, Statistics, Totals};
 use rjvm_runtime::vm;
 
-use crate::memory::{Pool, Usage, collector, last_cycle};
+use crate::memory_pools::{Pool, Usage, collector, last_cycle};
 
 const HEADER_SIZE: usize = 32;
 const ENTRY_HEADER_SIZE: usize = 20;

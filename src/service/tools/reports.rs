@@ -7,7 +7,7 @@ use std::fmt::Write;
 use rjvm_collector::Collector;
 use rjvm_runtime::{JavaResult, KnownField, KnownMethod, Loader, Ref, Thread, vm};
 
-use crate::memory::{Pool, Usage, collector};
+use crate::memory_pools::{Pool, Usage, collector};
 use crate::{flags, property};
 
 const FINALIZER_ROW: &str = "java/lang/ref/FinalizerHistogram$Entry";

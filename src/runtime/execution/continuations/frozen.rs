@@ -15,9 +15,9 @@ use rjvm_collector::{Immovable, Slot};
 
 use super::Entry;
 use super::image::{Image, Packer};
-use crate::execution::backtrace::Location;
-use crate::execution::frames::{Frame, FrameKind};
-use crate::known::OBJECT;
+use crate::execution::stack::backtrace::Location;
+use crate::execution::stack::frames::{Frame, FrameKind};
+use crate::well_known::OBJECT;
 use crate::{Blocker, Handle, JavaResult, Obj, Thread};
 
 /// The frames of a segment; the oldest one of a freeze may have nearly twice as many. Raising it saves memory and

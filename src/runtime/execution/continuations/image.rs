@@ -16,8 +16,8 @@ use std::num::NonZero;
 
 use rjvm_compiler::abi::frame::Record;
 
-use crate::execution::JavaFrame;
-use crate::execution::frames::{Frame, FrameKind, LiveWords};
+use crate::execution::stack::JavaFrame;
+use crate::execution::stack::frames::{Frame, FrameKind, LiveWords};
 
 const WORD: usize = size_of::<u64>();
 const GROUP: usize = 32;

@@ -24,8 +24,8 @@ use rjvm_classfile::{AccessFlags, BasicType};
 pub use self::frozen::Frozen;
 use self::frozen::{FEWEST_FRAMES, Freezer, SEGMENT_FRAMES};
 pub use self::image::Image;
-use super::backtrace::Backtrace;
-use super::frames::{Frame, FrameKind};
+use super::stack::backtrace::Backtrace;
+use super::stack::frames::{Frame, FrameKind};
 use super::{Arguments, stubs, upcall};
 use crate::threads::{Outcome, Stop};
 use crate::{

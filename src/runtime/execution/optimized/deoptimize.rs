@@ -15,9 +15,9 @@ use rjvm_optimizer::saved_register;
 
 use super::policy::{self, Cause};
 use super::{Optimized, method_of};
-use crate::execution::frames::{Frame, FrameKind};
-use crate::execution::prepare::Prepared;
-use crate::execution::{entries, stubs};
+use crate::execution::first_call::Prepared;
+use crate::execution::stack::frames::{Frame, FrameKind};
+use crate::execution::{runtime_entries, stubs};
 use crate::{Class, ConstantSlot, Handle, JavaResult, Obj, Thread};
 
 const WORD: usize = size_of::<u64>();
@@ -44,7 +44,7 @@ fn hold(t: &Thread, bits: u64) -> Option<Handle> {
 /// Only that stub calls it.
 pub(super) unsafe extern "C" fn trap(pointer: ThreadPointer) {
     // SAFETY: the stub passes its own thread.
-    let t = unsafe { entries::thread(pointer) };
+    let t = unsafe { runtime_entries::thread(pointer) };
     let frame = t.top_frame();
     let FrameKind::Optimized(code, start) = frame.kind else { unreachable!("only optimized code traps") };
     let site = code.site(frame.pc - start);

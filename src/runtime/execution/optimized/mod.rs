@@ -1,6 +1,6 @@
 //! The runtime's half of the optimizing compiler.
 //!
-//! The [`policy`] picks methods, and a thread of the [`queue`] compiles each against a [`view`] of the VM. The
+//! The [`policy`] picks methods, and a thread of the [`queue`] compiles each against a [view](optimizer_view) of the VM. The
 //! [`registry`] installs the code, discards it when it has guessed wrong, and frees it. A frame of discarded code is
 //! [deoptimized](deoptimize) when it next runs, if the code would otherwise misbehave.
 //!
@@ -12,10 +12,10 @@
 
 mod assumptions;
 pub(super) mod deoptimize;
+mod optimizer_view;
 pub(super) mod policy;
 mod queue;
 mod registry;
-mod view;
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Acquire;

@@ -14,7 +14,7 @@ use rjvm_logging::log;
 use rjvm_optimizer::code::Compiled;
 use rjvm_optimizer::{Linkage, Refusal, Request, Start};
 
-use super::view::{Findings, View, method_ref};
+use super::optimizer_view::{Findings, View, method_ref};
 use super::{Optimized, deoptimize, optimizer};
 use crate::execution::code_cache::CodeKind;
 use crate::execution::stubs;

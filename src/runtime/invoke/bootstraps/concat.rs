@@ -8,7 +8,7 @@ use rjvm_classfile::{BasicType, Opcode, mutf8};
 
 use super::{Site, call_of, entry, printed_as, with_locals};
 use crate::invoke::LinkedCall;
-use crate::{Hidden, JavaResult, Thread, known};
+use crate::{Hidden, JavaResult, Thread, well_known};
 
 const HELPER: &[u8] = b"java/lang/StringConcatHelper";
 const STRING: &[u8] = b"Ljava/lang/String;";
@@ -23,7 +23,8 @@ type Argument = (BasicType, usize);
 
 pub(super) fn link(t: &mut Thread, site: &Site) -> JavaResult<Option<LinkedCall>> {
     let (string, types) = (site.signature.result, &site.signature.parameters);
-    let Some(texts) = texts(site).filter(|texts| known::STRING.is(string) && texts.len() == types.len() + 1) else {
+    let Some(texts) = texts(site).filter(|texts| well_known::STRING.is(string) && texts.len() == types.len() + 1)
+    else {
         return Ok(None);
     };
     let arguments = Vec::from_iter(with_locals(types, 0).iter().map(|&(class, local)| (class.basic_type(), local)));

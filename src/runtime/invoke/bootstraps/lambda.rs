@@ -12,7 +12,7 @@ use crate::invoke::LinkedCall;
 use crate::invoke::linkage::handle_target;
 use crate::invoke::member_name::Member;
 use crate::invoke::types::Signature;
-use crate::{Class, JavaResult, Method, Thread, known};
+use crate::{Class, JavaResult, Method, Thread, well_known};
 
 // The flags of `altMetafactory`.
 const SERIALIZABLE: i32 = 1;
@@ -165,7 +165,7 @@ impl<'a> Lambda<'a> {
             let Some(bridge) = method_type(t, site, index)?.filter(is_new) else { return Ok(None) };
             methods.push(bridge);
         }
-        let (serializable, is_serializable) = (known::SERIALIZABLE.load(t)?, extras.is_serializable);
+        let (serializable, is_serializable) = (well_known::SERIALIZABLE.load(t)?, extras.is_serializable);
         match (is_serializable, interfaces.iter().any(|interface| interface.is_subtype_of(serializable))) {
             (true, false) => interfaces.push(serializable),
             (false, true) => return Ok(None),

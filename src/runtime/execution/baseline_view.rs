@@ -2,7 +2,7 @@
 
 use rjvm_compiler::abi::{KnownField, MethodHeader, Site, VmView};
 
-use super::link;
+use super::site_linking;
 use crate::{Class, Method, vm};
 
 pub struct View;
@@ -16,7 +16,7 @@ impl VmView for View {
 
     fn try_link(&self, method: &MethodHeader, site: &Site) {
         // SAFETY: every header is the start of a method, and this one is being compiled.
-        link::try_link(unsafe { Method::from_header(method) }, site);
+        site_linking::try_link(unsafe { Method::from_header(method) }, site);
     }
 
     fn methods_may_change(&self) -> bool {

@@ -3,10 +3,10 @@
 use rjvm_classfile::{ClassFile, Constant, MemberRef, Tag};
 use rjvm_runtime::{Class, Exception, Handle, JavaResult, Thread, throw};
 
-use super::make::{self, known_class};
-use super::reflection::{field_object, method_object};
+use super::members::{field_object, method_object};
 use crate::export::Unused;
 use crate::exports;
+use crate::to_java::{self, known_class};
 
 known_class!(pool = "jdk/internal/reflect/ConstantPool" { OWNER: Ref = "constantPoolOop" });
 
@@ -78,15 +78,15 @@ accessors! {
     JVM_ConstantPoolGetClassRefIndexAt -> i32: (Constant::Field(member) | Constant::Method(member)) =>
         |_, _, _| Ok(member.class_index.into());
     JVM_ConstantPoolGetMemberRefInfoAt -> Handle: (Constant::Field(member) | Constant::Method(member)) =>
-        |t, _, _| make::strings(t, &[member.class, member.name, member.descriptor]);
+        |t, _, _| to_java::strings(t, &[member.class, member.name, member.descriptor]);
     JVM_ConstantPoolGetNameAndTypeRefInfoAt -> Handle: Constant::NameAndType { name, descriptor } =>
-        |t, _, _| make::strings(t, &[name, descriptor]);
+        |t, _, _| to_java::strings(t, &[name, descriptor]);
 }
 
 exports!(
     fn JVM_GetClassConstantPool(t: &mut Thread, class: &'static Class) -> JavaResult<Option<Handle>> {
-        let owner = make::mirror(t, class);
-        class.file().map(|_| make::object(t, &pool::CLASS, &[(&pool::OWNER, owner)])).transpose()
+        let owner = to_java::mirror(t, class);
+        class.file().map(|_| to_java::object(t, &pool::CLASS, &[(&pool::OWNER, owner)])).transpose()
     }
 
     fn JVM_ConstantPoolGetSize(_: &mut Thread, _pool: Unused, class: &'static Class) -> JavaResult<i32> {

@@ -1,5 +1,7 @@
 //! From the first class to `main`, and from its end to the exit.
 
+mod refusal;
+
 use std::fmt::Display;
 use std::sync::atomic::Ordering;
 
@@ -8,12 +10,13 @@ use nix::unistd::{SysconfVar, sysconf};
 use rjvm_classfile::BasicType;
 use rjvm_options::Options;
 
+pub(crate) use self::refusal::Refusal;
 use crate::metaspace::Metaspace;
-use crate::refusal::Refusal;
 use crate::threads::spawn_native;
 use crate::vm::Groups;
 use crate::{
-    Class, Exhausted, Global, JavaResult, KnownClass, KnownMethod, METASPACE, Natives, Thread, Value, Vm, known, vm,
+    Class, Exhausted, Global, JavaResult, KnownClass, KnownMethod, METASPACE, Natives, Thread, Value, Vm, vm,
+    well_known,
 };
 
 static UNSAFE_CONSTANTS: KnownClass = KnownClass::new("jdk/internal/misc/UnsafeConstants");
@@ -71,15 +74,15 @@ fn initialize(t: &mut Thread, names: &[&str]) -> JavaResult<()> {
 
 /// The order is the class library's: each step uses only what the ones before it have set up.
 fn start_class_library(t: &mut Thread) -> JavaResult<()> {
-    known::OBJECT.load(t)?;
-    known::CLASS.load(t)?;
+    well_known::OBJECT.load(t)?;
+    well_known::CLASS.load(t)?;
     BasicType::PRIMITIVES.into_iter().chain([BasicType::Void]).try_for_each(|kind| Class::define_primitive(t, kind))?;
     (vm().natives.start)(t)?;
     initialize(t, &["java/lang/String", "java/lang/System", "java/lang/Class", "java/lang/ThreadGroup"])?;
     let [system, main] = t.become_main()?.map(|group| Global::new(group.get(t)));
     vm().groups.get_or_init(|| Groups { system, main });
 
-    known::MODULE.initialized(t)?;
+    well_known::MODULE.initialized(t)?;
     describe_machine(t)?;
     initialize(t, &["java/lang/reflect/Method", "java/lang/ref/Finalizer", "java/lang/StackOverflowError"])?;
     Exhausted::make_spare_errors(t)?;

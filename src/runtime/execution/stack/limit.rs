@@ -13,8 +13,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rjvm_classfile::VmAnnotations;
 
-use super::continuations::Mounted;
 use super::watermark::Watermark;
+use crate::execution::continuations::Mounted;
 use crate::{Exception, JavaResult, KnownClass, KnownField, Ref, Thread, Thrown};
 
 /// Unoptimized Rust has much larger frames. Only what a thread touches takes memory.
@@ -35,8 +35,8 @@ pub struct StackState {
     limit: usize,
     /// Generated code has skipped an access that faulted. Set by a signal handler on this thread.
     has_memory_fault: AtomicBool,
-    pub(super) watermark: Watermark,
-    pub(super) continuations: Mounted,
+    pub(crate) watermark: Watermark,
+    pub(crate) continuations: Mounted,
 }
 
 impl StackState {
@@ -61,7 +61,7 @@ impl Thread {
     }
 
     /// The poll of generated code.
-    pub(super) fn poll_for_java(&mut self) -> JavaResult<()> {
+    pub(crate) fn poll_for_java(&mut self) -> JavaResult<()> {
         self.poll();
         if self.stack.has_memory_fault.load(Ordering::Relaxed) { Err(self.throw_memory_fault()) } else { Ok(()) }
     }
@@ -83,13 +83,13 @@ impl Thread {
 
     /// Whether Java may use the stack down to `lowest`, without the reserve.
     #[inline]
-    pub(super) fn has_stack_down_to(&self, lowest: usize) -> bool {
+    pub(crate) fn has_stack_down_to(&self, lowest: usize) -> bool {
         lowest >= self.stack.limit
     }
 
     /// Throws `StackOverflowError` unless Java may use the stack down to `lowest`.
     #[inline]
-    pub(super) fn check_stack_reaches(&mut self, lowest: usize) -> JavaResult<()> {
+    pub(crate) fn check_stack_reaches(&mut self, lowest: usize) -> JavaResult<()> {
         if self.has_stack_down_to(lowest) || self.may_borrow_reserve(lowest) { Ok(()) } else { Err(self.overflow()) }
     }
 

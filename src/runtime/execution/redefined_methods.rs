@@ -10,8 +10,8 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use rjvm_compiler::abi::frame::{self as layout, Record};
 
-use super::frames::{Frame, FrameKind};
-use super::prepare::is_built_in;
+use super::first_call::is_built_in;
+use super::stack::frames::{Frame, FrameKind};
 use super::stubs;
 use super::tiering::wind;
 use crate::classes::Draft;

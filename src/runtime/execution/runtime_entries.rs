@@ -7,7 +7,8 @@ use std::ptr;
 use rjvm_compiler::abi::{Fault, MethodHeader, RuntimeEntries, Site, ThreadPointer};
 
 use super::optimized::deoptimize;
-use super::{faults, link, replacement, tiering, unwind};
+use super::stack::unwind;
+use super::{implicit_exceptions, redefined_methods, site_linking, tiering};
 use crate::{Class, Handle, JavaResult, Method, Obj, Thread};
 
 /// The thread that generated code passes.
@@ -44,7 +45,7 @@ entries! {
     }
     poll(t) {
         if t.poll_for_java().is_ok() {
-            replacement::leave_outdated_loop(t);
+            redefined_methods::leave_outdated_loop(t);
             deoptimize::recheck_sessions(t);
         }
     }
@@ -53,7 +54,7 @@ entries! {
     }
     link_site(t, site: *const Site) {
         let method = t.top_frame().method();
-        _ = t.scoped(|t| link::link(t, method, &*site));
+        _ = t.scoped(|t| site_linking::link(t, method, &*site));
     }
     new_instance(t, class: u32) -> u64 {
         raw_result(t, |t| t.new_object(Class::at(class)))
@@ -81,7 +82,7 @@ entries! {
         t.context.pending_exception.set(exception);
     }
     raise(t, fault: Fault, first: u64, second: u64) {
-        _ = t.scoped(|t| faults::raise(t, fault, first, second));
+        _ = t.scoped(|t| implicit_exceptions::raise(t, fault, first, second));
     }
     throw_selection_error(t, receiver_class: u32, resolved: *const MethodHeader) {
         let selected = t.scoped(|t| Class::at(receiver_class).select(t, Method::from_header(resolved)));

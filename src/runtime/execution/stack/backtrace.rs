@@ -8,7 +8,7 @@ use rjvm_compiler::abi::MethodHeader;
 use smallvec::SmallVec;
 
 use super::JavaFrame;
-use crate::known::OBJECT;
+use crate::well_known::OBJECT;
 use crate::{Class, Handle, JavaResult, KnownField, Method, Obj, Ref, Thread, vm};
 
 static BACKTRACE: KnownField<Ref> = KnownField::new("java/lang/Throwable", "backtrace");
@@ -101,14 +101,14 @@ impl Thread {
 
 /// A backtrace on its way to the heap. Its frames keep their classes loaded until it is stored.
 #[derive(Default)]
-pub(super) struct Backtrace {
+pub(crate) struct Backtrace {
     words: SmallVec<[i64; 64]>,
     unloadable: Vec<&'static Class>,
 }
 
 impl Backtrace {
     /// Leaves out the hidden frames.
-    pub(super) fn record(&mut self, mut frames: impl Iterator<Item = Location>) {
+    pub(crate) fn record(&mut self, mut frames: impl Iterator<Item = Location>) {
         let Backtrace { words, unloadable } = self;
         let (mut flags, limit) = (0, depth_limit());
         frames.any(|frame| {
@@ -125,7 +125,7 @@ impl Backtrace {
         });
     }
 
-    pub(super) fn store(&self, t: &mut Thread, throwable: Handle) -> JavaResult<()> {
+    pub(crate) fn store(&self, t: &mut Thread, throwable: Handle) -> JavaResult<()> {
         let Backtrace { words, unloadable } = self;
         let mut backtrace = t.new_array_of(words)?;
         if !unloadable.is_empty() {

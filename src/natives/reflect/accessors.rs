@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rjvm_classfile::{AccessFlags, VmAnnotations};
 use rjvm_runtime::{
-    Arguments, Class, Handle, JavaResult, KnownField, KnownMethod, Method, Ref, Thread, Value, known, throw,
+    Arguments, Class, Handle, JavaResult, KnownField, KnownMethod, Method, Ref, Thread, Value, throw, well_known,
 };
 
-use super::reflection::method_of;
+use super::members::method_of;
 
 /// How many more calls the VM makes. Each takes about a microsecond longer than a compiled accessor would.
 static DIRECT_CALLS: AtomicU32 = AtomicU32::new(1000);
@@ -111,7 +111,7 @@ pub(super) fn is_library_chore(method: &Method) -> bool {
     let class = method.class();
     let is_of_jdk = class.module().location().is_some_and(|location| location.starts_with("jrt:"));
     let is_chore = match (method.name(), method.argument_slots()) {
-        (b"<init>", 1) => is_of_jdk && !class.is_abstract() && !known::CLASS.is(class),
+        (b"<init>", 1) => is_of_jdk && !class.is_abstract() && !well_known::CLASS.is(class),
         // The VM would box a primitive result anew, where the library has its caches.
         (name, 0) if method.return_type().is_reference() => is_of_jdk || name == b"values" && is_enum(class),
         _ => false,

@@ -11,10 +11,10 @@ use rjvm_collector::{Immovable, Slot};
 use rjvm_compiler::abi::frame::{self as layout, Position, Record};
 use rjvm_compiler::abi::{MethodHeader, SideTable};
 
-use super::code_cache::CodeKind;
-use super::optimized::Optimized;
-use super::prepare::Prepared;
-use super::stubs;
+use crate::execution::code_cache::CodeKind;
+use crate::execution::first_call::Prepared;
+use crate::execution::optimized::Optimized;
+use crate::execution::stubs;
 use crate::{Class, Method, Thread, vm};
 
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ pub struct Frame {
 }
 
 /// The words that a frame may still read. They are counted down from its frame pointer.
-pub(super) struct LiveWords {
+pub(crate) struct LiveWords {
     pub count: usize,
     /// A bit for each of the first words that this frame doesn't use.
     pub unset: u32,
@@ -66,7 +66,7 @@ impl Frame {
     /// # Safety
     /// `record` is zero, an anchor, or a Java frame's pointer, and the frames from there on stay as they are.
     #[inline(always)]
-    pub(super) unsafe fn at(record: usize, real_pc: impl FnOnce(usize) -> usize) -> Option<Frame> {
+    pub(crate) unsafe fn at(record: usize, real_pc: impl FnOnce(usize) -> usize) -> Option<Frame> {
         // SAFETY: the caller's.
         let Record { frame: pointer, pc } = *unsafe { (record as *const Record).as_ref() }?;
         let (pc, stubs) = (real_pc(pc), stubs());
@@ -89,7 +89,7 @@ impl Frame {
 
     /// The address of the record that leads to the next older frame, or zero.
     #[inline]
-    pub(super) fn next_record(&self) -> usize {
+    pub(crate) fn next_record(&self) -> usize {
         match self.kind {
             FrameKind::Upcall => self.word(layout::UPCALL_ANCHOR) as usize,
             _ => self.pointer,
@@ -103,7 +103,7 @@ impl Frame {
     }
 
     #[inline]
-    pub(super) fn slot(&self, offset: isize) -> &Slot {
+    pub(crate) fn slot(&self, offset: isize) -> &Slot {
         // SAFETY: offsets come from the frame's layout, and by the module's invariant the frame is still there.
         unsafe { Slot::at(self.pointer.wrapping_add_signed(offset)) }
     }
@@ -154,7 +154,7 @@ impl Frame {
 
     /// Visits the offset of each word that holds a reference, and tells which words the frame may still read.
     #[inline]
-    pub(super) fn scan(&self, mut visit: impl FnMut(isize)) -> LiveWords {
+    pub(crate) fn scan(&self, mut visit: impl FnMut(isize)) -> LiveWords {
         let down_to = |offset: isize, unset| LiveWords { count: LiveWords::index(offset) + 1, unset };
         match self.kind {
             FrameKind::Interpreted | FrameKind::Baseline(..) => {
@@ -200,7 +200,7 @@ impl Frame {
     }
 
     /// Adjusts the frame to a lock stack that has `entries` more below it.
-    pub(super) fn shift_locks(&self, entries: isize) {
+    pub(crate) fn shift_locks(&self, entries: isize) {
         if matches!(self.kind, FrameKind::Interpreted | FrameKind::Baseline(..)) && self.prepared().data.uses_locks {
             let depth = self.pointer.wrapping_add_signed(layout::LOCK_DEPTH) as *mut isize;
             // SAFETY: the word is in the frame, which only this thread knows.
@@ -210,7 +210,7 @@ impl Frame {
 
     /// Has `t` continue in this interpreter or baseline frame when it leaves the runtime, in the best code there is.
     /// `bci` is the method's start, a handler or a loop's header.
-    pub(super) fn resume_at(&self, t: &Thread, bci: u16, depth: u16) {
+    pub(crate) fn resume_at(&self, t: &Thread, bci: u16, depth: u16) {
         let prepared = self.prepared();
         let pc = prepared.baseline_entry(bci).unwrap_or_else(|| {
             // SAFETY: both tiers lay their frames out alike, and this one is on the current thread's stack.
@@ -221,7 +221,7 @@ impl Frame {
     }
 
     /// Has `t` return from this upcall frame when it leaves the runtime.
-    pub(super) fn leave_upcall(&self, t: &Thread) {
+    pub(crate) fn leave_upcall(&self, t: &Thread) {
         t.transfer(self.pc, self.pointer, self.record + size_of::<Record>());
     }
 
@@ -230,7 +230,7 @@ impl Frame {
     /// It gets there by three returns in place of a jump. If the stack is as deep as when it thawed, that is how many
     /// the processor expects, so it goes on to predict the returns of all the older frames.
     #[inline]
-    pub(super) fn leave_upcall_from_builtin(&self, t: &Thread) {
+    pub(crate) fn leave_upcall_from_builtin(&self, t: &Thread) {
         debug_assert!(matches!(t.top_frame().kind, FrameKind::Native) && t.top_frame_pointer() < self.record);
         // That code only leaves the frame that it is given, which is the oldest one above the upcall.
         let shortcut = Record { frame: self.record, pc: stubs().native_return };
@@ -284,13 +284,13 @@ impl Thread {
 
     /// The pointer of that frame, which costs less to find.
     #[inline]
-    pub(super) fn top_frame_pointer(&self) -> usize {
+    pub(crate) fn top_frame_pointer(&self) -> usize {
         // SAFETY: the thread is in the runtime, so its anchor points at a record.
         unsafe { (*(self.context.anchor.get() as *const Record)).frame }
     }
 
     /// Sets where the thread goes in place of returning from the runtime.
-    pub(super) fn transfer(&self, pc: usize, frame: usize, stack: usize) {
+    pub(crate) fn transfer(&self, pc: usize, frame: usize, stack: usize) {
         let resume = &self.context.resume;
         resume.pc.set(pc);
         resume.frame.set(frame);

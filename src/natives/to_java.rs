@@ -1,6 +1,6 @@
 //! Making the objects that reflection returns. No constructor runs: the VM writes their fields.
 
-use rjvm_runtime::known::STRING;
+use rjvm_runtime::well_known::STRING;
 use rjvm_runtime::{Class, Handle, JavaResult, KnownClass, KnownField, KnownMethod, Ref, Thread, Value};
 
 /// Declares a [`KnownClass`] and some of its fields, as a module of statics.

@@ -4,9 +4,9 @@ use rjvm_compiler::abi::frame as layout;
 use rjvm_optimizer::code::Scope;
 
 use super::backtrace::Location;
-use super::continuations::Frozen;
 use super::frames::{Frame, FrameKind, Frames};
-use super::optimized::{Optimized, method_of};
+use crate::execution::continuations::Frozen;
+use crate::execution::optimized::{Optimized, method_of};
 use crate::{Method, Obj, Thread};
 
 /// One activation of a method. It is valid for as long as its [`Frame`] is.

@@ -5,7 +5,7 @@ use rjvm_classfile::BasicType;
 use rjvm_runtime::{Exception, Handle, JavaResult, KnownMethod, Method, Thread, Thrown, Value, throw};
 
 use super::accessors::is_library_chore;
-use super::reflection::{method_of, parameter_types};
+use super::members::{method_of, parameter_types};
 use crate::exports;
 
 static INVOCATION_TARGET: KnownMethod =

@@ -13,6 +13,7 @@ use rjvm_options::{Flags, Options};
 use smallvec::SmallVec;
 
 use crate::classes::class_of_mirror;
+use crate::execution::stack::watermark;
 use crate::objects::{REFERENT, array_size, class_of, is_inactive_final, length_of};
 use crate::{ARRAY_BASE, Class, Loader, Thread, execution, vm};
 
@@ -116,18 +117,18 @@ impl Binding for JavaBinding {
 
     fn heal_top(&self, mutator: &Mutator) {
         thread_of(mutator).visit_roots(|slot| mutator.heal(slot));
-        execution::begin_stack_healing(thread_of(mutator));
+        watermark::begin_stack_healing(thread_of(mutator));
     }
 
     fn heal_rest(&self, mutator: *const Mutator, healer: &Access) {
-        execution::finish_stack_healing(thread_of(mutator), healer);
+        watermark::finish_stack_healing(thread_of(mutator), healer);
     }
 
     fn visit_stack(&self, mutator: &Mutator, visit: &mut dyn FnMut(collector::Obj<'_>)) {
         // SAFETY: the roots are healed, and a lock stack's tag is masked off.
         let object_in = |slot: &collector::Slot| unsafe { collector::Obj::from_bits(slot.bits() & !1) };
         thread_of(mutator).visit_roots(|slot| object_in(slot).into_iter().for_each(&mut *visit));
-        execution::visit_frames(thread_of(mutator), visit);
+        watermark::visit_frames(thread_of(mutator), visit);
     }
 
     fn visit_permanent(&self, visit: &mut dyn FnMut(Immovable)) {

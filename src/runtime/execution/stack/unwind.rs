@@ -7,11 +7,11 @@ use rjvm_compiler::abi::frame as layout;
 use rjvm_optimizer::code::Reason;
 
 use super::frames::{Frame, FrameKind};
-use super::optimized::deoptimize;
+use crate::execution::optimized::deoptimize;
 use crate::{Class, Handle, JavaResult, Method, Thread, throw};
 
 /// Sets the thread to resume at a handler, or to return from the latest upcall with the exception pending.
-pub(super) fn unwind(t: &mut Thread) {
+pub(crate) fn unwind(t: &mut Thread) {
     loop {
         let frame = t.top_frame();
         match frame.kind {
@@ -88,7 +88,7 @@ fn release_locks(t: &mut Thread, frame: &Frame, depth: usize) {
 
 /// Releases the locks that the frame's `monitorenter` instructions have left, and throws if there were any. Locks that
 /// native code took are meant to outlast their callers.
-pub(super) fn release_stray_locks(t: &mut Thread, frame: &Frame, depth: usize) -> JavaResult<()> {
+pub(crate) fn release_stray_locks(t: &mut Thread, frame: &Frame, depth: usize) -> JavaResult<()> {
     if t.lock_entries().len() <= depth + t.native_locks() || !frame.prepared().has_monitor_enter() {
         return Ok(());
     }

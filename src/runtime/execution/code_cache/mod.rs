@@ -6,6 +6,10 @@
 //! Lookup by pc takes no lock: a table has a pointer to the [`Blob`] for each granule.
 //! Invariant: whoever owns an [`Installed`] drops it only once no frame returns into it and no thread can enter it.
 
+mod free_ranges;
+mod instruction_cache;
+pub(super) mod perf_map;
+
 use std::fs::File;
 use std::io;
 use std::ops::{Deref, Range};
@@ -19,8 +23,7 @@ use nix::sys::mman::{MRemapFlags, mremap};
 use parking_lot::{Mutex, RwLock};
 use rjvm_compiler::abi::{MachineCode, SideTable};
 
-use super::free_ranges::FreeRanges;
-use super::instruction_cache;
+use self::free_ranges::FreeRanges;
 use super::optimized::Optimized;
 
 /// The unit of allocation. Raising it shrinks the table and wastes more after each method.

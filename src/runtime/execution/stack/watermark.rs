@@ -21,8 +21,8 @@ use rjvm_collector::{Access, Obj};
 use rjvm_compiler::abi::frame::Record;
 
 use super::frames::{Frame, FrameKind};
-use super::stubs;
 use crate::Thread;
+use crate::execution::stubs;
 
 /// The frames that a thread heals at a time. Raising it means fewer traps, and longer ones.
 const THREAD_BATCH: usize = 2;
@@ -65,7 +65,7 @@ impl Watermark {
     }
 
     /// The thread has returned into the trap, whose record is gone. Returns the address that the trap replaced.
-    pub(super) fn pass(&self, healer: &Access) -> usize {
+    pub(crate) fn pass(&self, healer: &Access) -> usize {
         let pc = self.displaced_pc.get();
         self.trap.set(0);
         self.advance(&mut self.first_stale.lock(), healer);
@@ -74,7 +74,7 @@ impl Watermark {
 
     /// The thread is dropping every frame that is younger than the one that `record` leads to.
     #[inline]
-    pub(super) fn expose(&self, record: usize, healer: &Access) {
+    pub(crate) fn expose(&self, record: usize, healer: &Access) {
         while (1..=record).contains(&self.trap.get()) {
             self.remove_trap();
             self.pass(healer);

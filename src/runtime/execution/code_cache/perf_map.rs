@@ -8,8 +8,8 @@ use std::ops::Range;
 use parking_lot::Mutex;
 use rjvm_compiler::SharedCode;
 
-use super::tiering::BASELINE_LEVEL;
-use super::{Execution, entries};
+use crate::execution::tiering::BASELINE_LEVEL;
+use crate::execution::{Execution, runtime_entries};
 use crate::{Method, Thread};
 
 /// The number that HotSpot's tools know optimized code by.
@@ -33,7 +33,7 @@ impl Execution {
         if self.perf_map.get().is_none() {
             let map = t.blocked(|| self.code.make_anonymous().and_then(|()| PerfMap::create()))?;
             let map = self.perf_map.get_or_init(|| map);
-            map.add_shared(&SharedCode::generate(&entries::ENTRIES), self.code.base());
+            map.add_shared(&SharedCode::generate(&runtime_entries::ENTRIES), self.code.base());
             let baseline = self.tiering.methods(t).into_iter().filter_map(|method| {
                 let code = method.prepared()?.baseline().get()?.as_ref()?;
                 Some((code.addresses.clone(), name_of(method, BASELINE_LEVEL).to_string()))

@@ -15,10 +15,10 @@ use rjvm_compiler::Intrinsic;
 use rjvm_compiler::abi::{MethodData, NativeFunction};
 use rustc_hash::FxHashMap;
 
+use super::baseline_view::View;
+use super::builtin_call::call_builtin;
 use super::code_cache::{CodeKind, Installed};
-use super::native_call::call_builtin;
 use super::optimized::History;
-use super::view::View;
 use super::{Arguments, stubs};
 use crate::{Builtin, JavaResult, Method, RememberedError, Thread, Value, throw, vm};
 

@@ -2,8 +2,8 @@
 
 use super::JavaFrame;
 use super::backtrace::Location;
-use super::continuations::Frozen;
 use super::frames::Frame;
+use crate::execution::continuations::Frozen;
 use crate::{Blocker, Global, Handle, Obj, Thread, ThreadStatus, VirtualThread, vm};
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use rjvm_classfile::{BasicType, descriptor};
 use rjvm_runtime::{Class, Handle, JavaResult, Obj, Thread, Value, throw};
 
-use super::reflective_call::{boxed, type_mismatch, unbox_as, widen};
+use super::calls::{boxed, type_mismatch, unbox_as, widen};
 use crate::export::jvalue;
 use crate::exports;
 

@@ -13,10 +13,10 @@ use rjvm_optimizer::vm::{Body, ClassRef, Constancy, Constant, FieldInfo, MethodI
 use rustc_hash::FxHashMap;
 
 use super::assumptions::{self, Assumption};
-use crate::execution::link;
+use crate::execution::site_linking;
 use crate::invoke::member_name::{self, Member};
 use crate::{
-    ARRAY_BASE, Class, ConstantSlot, Field, Handle, KnownField, Method, Obj, Ref, Thread, Value, invoke, known, vm,
+    ARRAY_BASE, Class, ConstantSlot, Field, Handle, KnownField, Method, Obj, Ref, Thread, Value, invoke, vm, well_known,
 };
 
 static FORM: KnownField<Ref> = KnownField::new("java/lang/invoke/MethodHandle", "form");
@@ -210,7 +210,7 @@ impl Vm for View<'_> {
     }
 
     fn try_link(&self, caller: MethodRef, site: &Site) {
-        link::try_link(method(caller), site);
+        site_linking::try_link(method(caller), site);
     }
 
     fn field(&self, user: MethodRef, site: &Site) -> Option<FieldInfo<'_>> {
@@ -241,7 +241,7 @@ impl Vm for View<'_> {
     }
 
     fn boot_class(&self, descriptor: &[u8]) -> Option<ClassRef> {
-        self.named_class(ClassRef(&known::OBJECT.get()?.header), descriptor)
+        self.named_class(ClassRef(&well_known::OBJECT.get()?.header), descriptor)
     }
 
     fn element_type(&self, array: ClassRef) -> Option<BasicType> {
@@ -254,7 +254,8 @@ impl Vm for View<'_> {
 
     fn cloneable_fields(&self, cloned: ClassRef) -> Option<Vec<(i32, BasicType)>> {
         let class = class(cloned);
-        let is_plain = class.is_subtype_of(known::CLONEABLE.get()?) && !class.is_abstract() && !class.has_finalizer();
+        let is_plain =
+            class.is_subtype_of(well_known::CLONEABLE.get()?) && !class.is_abstract() && !class.has_finalizer();
         // The VM's hidden fields are all in boot classes that are not cloneable, or are in this package.
         let is_plain = is_plain
             && class.layout().strength.is_none()
@@ -264,7 +265,7 @@ impl Vm for View<'_> {
     }
 
     fn field_offset(&self, field: abi::KnownField) -> Option<i32> {
-        self.running(|_| crate::execution::view::View.field_offset(field)).map(|offset| offset as i32)
+        self.running(|_| crate::execution::baseline_view::View.field_offset(field)).map(|offset| offset as i32)
     }
 
     fn box_offset(&self, boxed: ClassRef) -> Option<i32> {
@@ -349,7 +350,7 @@ impl Vm for View<'_> {
     }
 
     fn mirrored_class(&self, object: ObjectRef) -> Option<ClassRef> {
-        self.inspect(object, |t, mirror| known::CLASS.is(mirror.class()).then(|| self.keep(t, mirror.as_class())))
+        self.inspect(object, |t, mirror| well_known::CLASS.is(mirror.class()).then(|| self.keep(t, mirror.as_class())))
     }
 
     fn linked_method(&self, object: ObjectRef) -> Option<MethodRef> {

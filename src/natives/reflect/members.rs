@@ -7,8 +7,8 @@ use rjvm_runtime::invoke::class_array;
 use rjvm_runtime::invoke::member_name::Member;
 use rjvm_runtime::{Class, Field, Handle, JavaResult, KnownClass, KnownField, Method, Obj, Ref, Thread, throw};
 
-use super::make::{self, known_class};
 use crate::exports;
+use crate::to_java::{self, known_class};
 
 known_class!(field = "java/lang/reflect/Field" {
     CLAZZ: Ref = "clazz",
@@ -85,7 +85,7 @@ pub(crate) fn field_of(object: Obj) -> &'static Field {
     &holder(object, &field::CLAZZ).fields()[object.get(&field::SLOT) as usize]
 }
 
-pub(super) fn member_of(object: Obj) -> Member {
+pub(crate) fn member_of(object: Obj) -> Member {
     if field::CLASS.is(object.class()) { Member::Field(field_of(object)) } else { Member::Method(method_of(object)) }
 }
 
@@ -109,7 +109,7 @@ fn attributes_of(member: Member) -> Attributes<'static> {
 }
 
 fn type_mirror(t: &mut Thread, holder: &'static Class, descriptor: &[u8]) -> JavaResult<Option<Handle>> {
-    holder.loader().load_type(t, descriptor).map(|class| make::mirror(t, class))
+    holder.loader().load_type(t, descriptor).map(|class| to_java::mirror(t, class))
 }
 
 pub(super) fn parameter_types(t: &mut Thread, method: &'static Method) -> JavaResult<Vec<&'static Class>> {
@@ -125,21 +125,21 @@ pub(crate) fn method_object(t: &mut Thread, method: &'static Method) -> JavaResu
     let exceptions = info_of(method).exceptions(file_of(holder)).map(|index| holder.newest().resolve_class(t, index));
     let exceptions = exceptions.collect::<JavaResult<Vec<_>>>()?;
     let mut fields = vec![
-        (&layout.clazz, make::mirror(t, holder)),
+        (&layout.clazz, to_java::mirror(t, holder)),
         (&layout.parameter_types, Some(class_array(t, &parameters)?)),
         (&layout.exception_types, Some(class_array(t, &exceptions)?)),
-        (&layout.signature, make::string(t, attributes.clone().signature())?),
-        (&layout.annotations, make::bytes(t, attributes.clone().annotations())?),
-        (&layout.parameter_annotations, make::bytes(t, attributes.clone().parameter_annotations())?),
+        (&layout.signature, to_java::string(t, attributes.clone().signature())?),
+        (&layout.annotations, to_java::bytes(t, attributes.clone().annotations())?),
+        (&layout.parameter_annotations, to_java::bytes(t, attributes.clone().parameter_annotations())?),
     ];
     if !method.is_constructor() {
         fields.extend([
             (&METHOD_NAME, Some(t.intern_modified_utf8(method.name())?)),
             (&RETURN_TYPE, type_mirror(t, holder, descriptor::return_type(method.descriptor()))?),
-            (&ANNOTATION_DEFAULT, make::bytes(t, attributes.annotation_default())?),
+            (&ANNOTATION_DEFAULT, to_java::bytes(t, attributes.annotation_default())?),
         ]);
     }
-    let object = make::object(t, &layout.class, &fields)?;
+    let object = to_java::object(t, &layout.class, &fields)?;
     object.get(t).set(&layout.slot, method.index() as i32);
     object.get(t).set(&layout.modifiers, method.access_flags().into());
     Ok(object)
@@ -150,13 +150,13 @@ pub(crate) fn field_object(t: &mut Thread, member: &'static Field) -> JavaResult
     use field::*;
     let attributes = attributes_of(Member::Field(member));
     let fields = [
-        (&CLAZZ, make::mirror(t, member.class())),
+        (&CLAZZ, to_java::mirror(t, member.class())),
         (&NAME, Some(t.intern_modified_utf8(member.name())?)),
         (&TYPE, type_mirror(t, member.class(), member.descriptor())?),
-        (&SIGNATURE, make::string(t, attributes.clone().signature())?),
-        (&ANNOTATIONS, make::bytes(t, attributes.annotations())?),
+        (&SIGNATURE, to_java::string(t, attributes.clone().signature())?),
+        (&ANNOTATIONS, to_java::bytes(t, attributes.annotations())?),
     ];
-    let object = make::object(t, &CLASS, &fields)?;
+    let object = to_java::object(t, &CLASS, &fields)?;
     object.get(t).set(&SLOT, member.index() as i32);
     object.get(t).set(&MODIFIERS, member.access_flags().into());
     object.get(t).set(&TRUSTED_FINAL, member.is_trusted_final());
@@ -168,15 +168,15 @@ fn component_object(t: &mut Thread, record: &'static Class, found: &RecordCompon
     let accessor = record.lookup_method(found.name, &[b"()", found.descriptor].concat());
     let attributes = || found.attributes.clone();
     let fields = [
-        (&CLAZZ, make::mirror(t, record)),
+        (&CLAZZ, to_java::mirror(t, record)),
         (&NAME, Some(t.intern_modified_utf8(found.name)?)),
         (&TYPE, type_mirror(t, record, found.descriptor)?),
         (&ACCESSOR, accessor.map(|accessor| method_object(t, accessor)).transpose()?),
-        (&SIGNATURE, make::string(t, attributes().signature())?),
-        (&ANNOTATIONS, make::bytes(t, attributes().annotations())?),
-        (&TYPE_ANNOTATIONS, make::bytes(t, attributes().type_annotations())?),
+        (&SIGNATURE, to_java::string(t, attributes().signature())?),
+        (&ANNOTATIONS, to_java::bytes(t, attributes().annotations())?),
+        (&TYPE_ANNOTATIONS, to_java::bytes(t, attributes().type_annotations())?),
     ];
-    make::object(t, &CLASS, &fields)
+    to_java::object(t, &CLASS, &fields)
 }
 
 fn parameter_object(t: &mut Thread, executable: Handle, index: usize, row: MethodParameter) -> JavaResult<Handle> {
@@ -187,9 +187,9 @@ fn parameter_object(t: &mut Thread, executable: Handle, index: usize, row: Metho
             throw!(t, IllegalArgumentException, "Constant pool index out of bounds")
         }
         None if row.name_index != 0 => throw!(t, IllegalArgumentException, "Wrong type at constant pool index"),
-        name => make::string(t, name)?,
+        name => to_java::string(t, name)?,
     };
-    let object = make::object(t, &CLASS, &[(&NAME, name), (&EXECUTABLE, Some(executable))])?;
+    let object = to_java::object(t, &CLASS, &[(&NAME, name), (&EXECUTABLE, Some(executable))])?;
     object.get(t).set(&MODIFIERS, row.flags.into());
     object.get(t).set(&INDEX, index as i32);
     Ok(object)
@@ -211,11 +211,11 @@ fn declared_executables(
         (constructors || !method.name().starts_with(b"<")) && is_wanted(method.access_flags(), public_only)
     });
     let layout = if constructors { &CONSTRUCTOR } else { &METHOD };
-    make::array(t, &layout.class, &methods.collect::<Vec<_>>(), |t, method| method_object(t, method))
+    to_java::array(t, &layout.class, &methods.collect::<Vec<_>>(), |t, method| method_object(t, method))
 }
 
 fn type_annotations(t: &mut Thread, member: Handle) -> JavaResult<Option<Handle>> {
-    make::bytes(t, attributes_of(member_of(member.get(t))).type_annotations())
+    to_java::bytes(t, attributes_of(member_of(member.get(t))).type_annotations())
 }
 
 exports!(
@@ -223,7 +223,7 @@ exports!(
         class.link(t)?;
         let fields: Vec<_> =
             class.fields().iter().filter(|field| is_wanted(field.access_flags(), public_only)).collect();
-        make::array(t, &field::CLASS, &fields, |t, field| field_object(t, field))
+        to_java::array(t, &field::CLASS, &fields, |t, field| field_object(t, field))
     }
 
     fn JVM_GetClassDeclaredMethods(t: &mut Thread, class: &'static Class, public_only: bool) -> JavaResult<Handle> {
@@ -240,14 +240,14 @@ exports!(
 
     fn JVM_GetRecordComponents(t: &mut Thread, class: &'static Class) -> JavaResult<Option<Handle>> {
         let Some(components) = class.newest().file().and_then(ClassFile::record_components) else { return Ok(None) };
-        make::array(t, &component::CLASS, &components, |t, found| component_object(t, class, found)).map(Some)
+        to_java::array(t, &component::CLASS, &components, |t, found| component_object(t, class, found)).map(Some)
     }
 
     fn JVM_GetMethodParameters(t: &mut Thread, executable: Handle) -> JavaResult<Option<Handle>> {
         let method = method_of(executable.get(t));
         let Some(rows) = info_of(method).parameters(file_of(method.class())) else { return Ok(None) };
         let rows: Vec<_> = rows.enumerate().collect();
-        make::array(t, &parameter::CLASS, &rows, |t, &(index, row)| parameter_object(t, executable, index, row))
+        to_java::array(t, &parameter::CLASS, &rows, |t, &(index, row)| parameter_object(t, executable, index, row))
             .map(Some)
     }
 

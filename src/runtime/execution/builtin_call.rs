@@ -4,7 +4,7 @@ use std::ptr;
 
 use rjvm_compiler::abi::{MethodHeader, ThreadPointer, Upcall};
 
-use super::entries::thread;
+use super::runtime_entries::thread;
 use super::stubs;
 use crate::{Builtin, Handle, JavaResult, Method, Thread, Thrown, Value};
 
