@@ -38,7 +38,7 @@ use std::sync::Arc;
 
 use loom::cell::Cell;
 use loom::thread::spawn;
-use protocol::forward::Entries;
+use protocol::forward::{Entries, Placement};
 use protocol::heal;
 use protocol::work::WorkPool;
 use sync::Ordering::{Acquire, Relaxed, Release};
@@ -63,6 +63,7 @@ const PAYLOAD: u32 = 42;
 /// Words of a model heap, at `8 * index`. The object starts in the second of its page's two.
 const PAGE_START: usize = 0;
 const ORIGINAL: usize = 1;
+const WORDS: u64 = 0b11 << ORIGINAL;
 
 /// One object on an evacuating page. `loom` reports any access to `memory` that is not ordered with a write.
 struct Evacuation {
@@ -72,27 +73,28 @@ struct Evacuation {
 
 impl Evacuation {
     fn new() -> Self {
-        Self { entries: Entries::new(1), memory: [0, PAYLOAD, 0, 0, 0].map(Cell::new) }
+        Self { entries: Entries::new(&[1 << ORIGINAL]), memory: [0, PAYLOAD, 0, 0, 0].map(Cell::new) }
     }
 
-    fn copy(&self, to: usize) -> usize {
+    /// Whether the copy won. It claims more words than the mark bits showed, as one of a longer object would.
+    fn copy(&self, to: usize) -> bool {
         self.memory[to].set(self.memory[ORIGINAL].get());
-        self.entries.install(0, 8 * to).err().unwrap_or(8 * to)
+        self.entries.install(0, Placement { words: WORDS, start: 8 * to, is_packed: true })
     }
 
     fn compact(&self) {
         if self.entries.get(0).is_none() {
-            assert_eq!(self.copy(PAGE_START), 8 * PAGE_START);
+            assert!(self.copy(PAGE_START));
         }
         self.memory[ORIGINAL].set(0);
     }
 
     /// A barrier, which may have `room` for a copy.
     fn barrier(&self, room: Option<usize>) -> usize {
-        let relocate = || self.entries.forward(0, || room.map(|to| self.copy(to)), || self.compact());
+        let relocate = || self.entries.forward(0, || room.map(|to| self.copy(to)).is_some(), || self.compact());
         let copy = self.entries.get(0).unwrap_or_else(relocate);
-        assert_eq!(self.memory[copy / 8].get(), PAYLOAD);
-        copy
+        assert_eq!((copy.words, self.memory[copy.of(ORIGINAL) / 8].get()), (WORDS, PAYLOAD));
+        copy.start
     }
 
     /// A worker, which frees the page for reuse.
@@ -105,7 +107,7 @@ impl Evacuation {
     }
 
     fn all_agree(&self, copies: &[usize]) {
-        assert!(copies.iter().all(|&copy| Some(copy) == self.entries.get(0)));
+        assert!(copies.iter().all(|&copy| Some(copy) == self.entries.get(0).map(|agreed| agreed.start)));
     }
 }
 

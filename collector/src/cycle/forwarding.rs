@@ -1,7 +1,7 @@
 //! Forwarding tables, which are kept beside the heap so that a page can be reused as soon as it is evacuated.
 //!
-//! A table owns its page's mark bits. An object's rank among them is the index of its entry, so nothing is hashed. Only
-//! the words that have a bit set are kept, found by their own rank, so a table's size follows the live objects.
+//! A table owns its page's mark bits. Only the spans that have a bit set get an entry, found by their rank among those,
+//! so nothing is hashed, and a table's size follows the live objects.
 //! Invariant: a table lives until its generation's next Process has ended with a rendezvous. By then no slot has the
 //! color that leads to it, and no thread is in a barrier that saw one.
 
@@ -14,26 +14,24 @@ use parking_lot::Mutex;
 
 use crate::memory::{Bitmap, REGION, Table, WORD, set_bits};
 use crate::page::Page;
-use crate::protocol::forward::Entries;
+use crate::protocol::forward::{Entries, UNMARKED};
 use crate::{Access, Generation};
 
 const GROUPS: usize = REGION / Bitmap::SPAN / 64;
 
-/// 64 bits of a longer sequence, and the number of ones before them.
+/// 64 spans of a page.
 #[derive(Clone, Copy, Default)]
-struct Ranked {
-    bits: u64,
-    before: usize,
+struct Group {
+    /// Which of them have an entry.
+    spans: u64,
+    first_entry: usize,
 }
 
-impl Ranked {
-    /// The number of ones before bit `position % 64`, which is set.
-    #[inline(always)]
-    fn rank(self, position: usize) -> usize {
-        let bit = 1 << (position % 64);
-        assert!(self.bits & bit != 0, "a stale reference to an object that was not marked: a barrier was missed");
-        self.before + (self.bits & (bit - 1)).count_ones() as usize
-    }
+/// A span that has an entry.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub index: usize,
+    pub start: usize,
 }
 
 /// Where a page's survivors go.
@@ -51,57 +49,50 @@ pub struct Forwarding {
     pub generation: Generation,
     pub destination: Destination,
     pub entries: Entries,
-    /// Which words of the page's mark bits are in `words`.
-    groups: [Ranked; GROUPS],
-    words: Vec<Ranked>,
+    groups: [Group; GROUPS],
 }
 
 impl Forwarding {
     /// Takes the page's bits out of `marks`.
     pub fn new(page: &'static Page, destination: Destination, marks: &Bitmap) -> Self {
         let start = page.range().start;
-        let (mut groups, mut words, mut objects) = ([Ranked::default(); GROUPS], Vec::new(), 0);
+        let (mut groups, mut words) = ([Group::default(); GROUPS], Vec::new());
         marks.take_words(page.range(), |offset, bits| {
-            let word = (offset - start) / Bitmap::SPAN;
-            let group = &mut groups[word / 64];
-            if group.bits == 0 {
-                group.before = words.len();
+            let span = (offset - start) / Bitmap::SPAN;
+            let group = &mut groups[span / 64];
+            if group.spans == 0 {
+                group.first_entry = words.len();
             }
-            group.bits |= 1 << (word % 64);
-            words.push(Ranked { bits, before: objects });
-            objects += bits.count_ones() as usize;
+            group.spans |= 1 << (span % 64);
+            words.push(bits);
         });
-        Self { page, start, generation: page.generation(), destination, entries: Entries::new(objects), groups, words }
+        Self { page, start, generation: page.generation(), destination, entries: Entries::new(&words), groups }
     }
 
-    /// The entry of the object at `offset`.
+    /// The span of the object at `offset`.
     #[inline(always)]
-    pub fn index(&self, offset: usize) -> usize {
-        let word = offset % REGION / Bitmap::SPAN;
-        self.words[self.groups[word / 64].rank(word)].rank(offset / WORD)
+    pub fn span(&self, offset: usize) -> Span {
+        let span = offset % REGION / Bitmap::SPAN;
+        let (group, bit) = (self.groups[span / 64], 1 << (span % 64));
+        assert!(group.spans & bit != 0, "{UNMARKED}");
+        let index = group.first_entry + (group.spans & (bit - 1)).count_ones() as usize;
+        Span { index, start: offset - offset % Bitmap::SPAN }
     }
 
     /// Where the object at `offset` went, if that is settled.
     #[inline(always)]
     pub fn get(&self, offset: usize) -> Option<usize> {
-        self.entries.get(self.index(offset))
+        Some(self.entries.get(self.span(offset).index)?.of(offset % Bitmap::SPAN / WORD))
     }
 
-    /// Where the objects went, as far as that is settled.
-    pub fn copies(&self) -> impl Iterator<Item = usize> {
-        let objects = self.words.last().map_or(0, |word| word.before + word.bits.count_ones() as usize);
-        (0..objects).filter_map(|index| self.entries.get(index))
-    }
-
-    /// The offsets of the live objects, in the order of their entries.
-    pub fn objects(&self) -> Vec<usize> {
+    /// In the order of their addresses.
+    pub fn spans(&self) -> Vec<Span> {
         let groups = self.groups.iter().enumerate();
-        let positions = groups.flat_map(|(index, group)| set_bits(group.bits).map(move |bit| index * 64 + bit));
-        let mut objects = Vec::new();
-        for (position, word) in positions.zip(&self.words) {
-            objects.extend(set_bits(word.bits).map(|bit| self.start + position * Bitmap::SPAN + bit * WORD));
-        }
-        objects
+        let positions = groups.flat_map(|(index, group)| set_bits(group.spans).map(move |bit| index * 64 + bit));
+        positions
+            .zip(0..)
+            .map(|(position, index)| Span { index, start: self.start + position * Bitmap::SPAN })
+            .collect()
     }
 }
 

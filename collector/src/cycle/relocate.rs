@@ -9,20 +9,23 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::crew::Shift;
-use super::forwarding::{Destination, Forwarding};
+use super::forwarding::{Destination, Forwarding, Span};
 use super::prefetch_object;
 use crate::Generation::{self, Old, Young};
 use crate::barrier::copy_words;
 use crate::generation::{MAX_AGE, Phase};
+use crate::memory::{Bitmap, WORD, set_bits};
 use crate::page::{Kind, Page};
+use crate::protocol::forward::Placement;
 use crate::{Access, Shape};
 
 /// What a worker takes from a target page at a time.
 const BUFFER: usize = 32 << 10;
-/// How many objects ahead a worker prefetches.
-const LOOKAHEAD: usize = 8;
-/// The objects that a worker handles between looks at the clock.
-const BATCH: usize = 256;
+/// How many spans ahead a worker prefetches.
+const LOOKAHEAD: usize = 6;
+/// The spans that a worker moves, and the slots that it walks, between looks at the clock.
+const SPAN_BATCH: usize = 64;
+const SLOT_BATCH: usize = 256;
 
 /// Room for copies that only one thread uses.
 pub struct Buffer {
@@ -36,42 +39,108 @@ impl Default for Buffer {
     }
 }
 
+/// The words of a span from `first` on, as far as `count` of them are within it.
+#[inline(always)]
+fn run_of_words(first: usize, count: usize) -> u64 {
+    u64::MAX >> (64 - count.min(64)) << first
+}
+
+/// Finds the objects in `words` of a span, given the size of the one at each start. Returns all the words that they
+/// take up in the span, and their bytes, which may reach beyond it.
+#[inline(always)]
+fn measure(mut words: u64, mut size_at: impl FnMut(usize) -> usize) -> (u64, usize) {
+    let (mut taken, mut bytes) = (0, 0);
+    while words != 0 {
+        let first = words.trailing_zeros() as usize;
+        let size = size_at(first);
+        taken |= run_of_words(first, size / WORD);
+        words &= !taken;
+        bytes += size;
+    }
+    (taken, bytes)
+}
+
 impl Access {
     /// Settles where the object at `offset` goes, from inside a barrier.
     #[cold]
     pub(crate) fn relocate(&self, table: &Forwarding, offset: usize) -> usize {
-        let (index, mut stuck_since) = (table.index(offset), None);
+        let (span, mut stuck_since) = (table.span(offset), None);
+        self.prefetch_span(table, span);
         let copy = || {
-            let to = self.copy(table, index, offset, &mut Buffer::default(), 0);
-            stuck_since = to.is_none().then(Instant::now);
-            to
+            let is_settled = self.copy(table, span, &mut Buffer::default(), 0);
+            stuck_since = (!is_settled).then(Instant::now);
+            is_settled
         };
-        let to = table.entries.forward(index, copy, || self.compact(table));
+        let placement = table.entries.forward(span.index, copy, || self.compact(table));
         self.stalled.set(self.stalled.get() + stuck_since.map(|since| since.elapsed()).unwrap_or_default());
-        to
+        placement.of(offset % Bitmap::SPAN / WORD)
     }
 
-    /// Copies an object out of its retained page, refilling `buffer` with up to `refill` bytes. Returns the agreed copy,
-    /// or `None` if the page is pinned or there is no room.
     #[inline(always)]
-    fn copy(&self, table: &Forwarding, index: usize, from: usize, buffer: &mut Buffer, refill: usize) -> Option<usize> {
+    fn prefetch_span(&self, table: &Forwarding, span: Span) {
+        let start = self.view(table.generation) as usize + span.start;
+        set_bits(table.entries.words(span.index)).for_each(|word| prefetch_object(start + word * WORD));
+    }
+
+    #[inline(always)]
+    fn measure_originals(&self, table: &Forwarding, span: Span) -> (u64, usize) {
+        measure(table.entries.words(span.index), |word| self.shape(table.generation, span.start + word * WORD).size)
+    }
+
+    /// Copies a span's objects out of their retained page, refilling `buffer` with up to `refill` bytes. False if the
+    /// page is pinned or there is no room.
+    #[inline(always)]
+    fn copy(&self, table: &Forwarding, span: Span, buffer: &mut Buffer, refill: usize) -> bool {
         // A pin needs a good reference, so a page gets no new ones between Relocate Start and its compaction.
         if table.page.is_pinned() {
-            return None;
+            return false;
         }
-        let shape = self.shape(table.generation, from);
-        if buffer.free.len() < shape.size {
-            *buffer = self.find_room(table, buffer, shape.size, refill.max(shape.size))?;
+        let (words, size) = self.measure_originals(table, span);
+        if buffer.free.len() < size {
+            let Some(room) = self.find_room(table, buffer, size, refill.max(size)) else { return false };
+            *buffer = room;
         }
-        let to = buffer.free.start;
-        self.move_words(table.generation, from, buffer.generation, to, shape.size);
-        if let Err(winner) = table.entries.install(index, to) {
-            return Some(winner);
+        let copy = Placement { words, start: buffer.free.start, is_packed: true };
+        self.pack(table.generation, span, buffer.generation, copy, size);
+        if table.entries.install(span.index, copy) {
+            crate::sync::linger(4096);
+            buffer.free.start += size;
+            self.adopt(buffer.generation, copy);
         }
-        crate::sync::linger(4096);
-        buffer.free.start += shape.size;
-        self.adopt(buffer.generation, to, &shape);
-        Some(to)
+        true
+    }
+
+    /// Moves the `size` bytes of a span's objects to `copy`, a run of neighbors at a time.
+    #[inline(always)]
+    fn pack(&self, source: Generation, span: Span, target: Generation, copy: Placement, size: usize) {
+        let (mut words, mut done) = (copy.words, 0);
+        while words != 0 {
+            let first = words.trailing_zeros() as usize;
+            let count = (words >> first).trailing_ones() as usize;
+            words &= !run_of_words(first, count);
+            let length = if words == 0 { size - done } else { count * WORD };
+            self.move_words(source, span.start + first * WORD, target, copy.start + done, length);
+            done += length;
+        }
+    }
+
+    /// Shows `visit` each old object of a placed span.
+    #[inline(always)]
+    fn walk_placed(&self, placement: Placement, mut visit: impl FnMut(usize, &Shape<'_>)) {
+        measure(placement.words, |word| {
+            let object = placement.of(word);
+            let shape = self.shape(Old, object);
+            visit(object, &shape);
+            shape.size
+        });
+    }
+
+    /// Shows `visit` each object of a page that has been placed in the old generation.
+    pub(crate) fn walk_old_copies(&self, table: &Forwarding, mut visit: impl FnMut(usize, &Shape<'_>)) {
+        let placements = table.spans().into_iter().filter_map(|span| table.entries.get(span.index));
+        for placement in placements.filter(|it| self.heap.pages.of_object(it.start).generation() == Old) {
+            self.walk_placed(placement, &mut visit);
+        }
     }
 
     #[inline(always)]
@@ -89,9 +158,10 @@ impl Access {
     }
 
     #[inline(always)]
-    fn adopt(&self, generation: Generation, copy: usize, shape: &Shape<'_>) {
+    fn adopt(&self, generation: Generation, copy: Placement) {
         if generation == Old {
-            self.remember_slots(copy, shape, self.heap.generation(Young).phase() == Phase::Mark);
+            let heals = self.heap.generation(Young).phase() == Phase::Mark;
+            self.walk_placed(copy, |object, shape| self.remember_slots(object, shape, heals));
         }
     }
 
@@ -127,19 +197,15 @@ impl Access {
             heap.remembered.forget(page.range());
         }
         let mut top = table.start;
-        for (index, from) in table.objects().into_iter().enumerate() {
-            if table.entries.get(index).is_some() {
-                continue;
-            }
-            let mut to = from;
+        for span in table.spans().into_iter().filter(|span| table.entries.get(span.index).is_none()) {
+            let (words, size) = self.measure_originals(table, span);
+            let placement = Placement { words, start: if slides { top } else { span.start }, is_packed: slides };
             if slides {
-                let shape = self.shape(generation, from);
-                to = top;
-                top += shape.size;
-                self.move_words(generation, from, generation, to, shape.size);
-                self.adopt(generation, to, &shape);
+                top += size;
+                self.pack(generation, span, generation, placement, size);
+                self.adopt(generation, placement);
             }
-            table.entries.install(index, to).expect("a claimed page has no other relocator");
+            assert!(table.entries.install(span.index, placement), "a claimed page has no other relocator");
         }
         page.age.store((page.age.load(Relaxed) + 1).min(MAX_AGE), Relaxed);
         heap.enroll(page, generation);
@@ -156,17 +222,17 @@ impl Shift<'_> {
         let Some(retained) = table.entries.retain() else { return };
         let Destination { generation, age } = table.destination;
         let buffer = &mut self.buffers.borrow_mut()[if generation == Old { 0 } else { usize::from(age) }];
-        let (objects, view) = (table.objects(), access.view(table.generation) as usize);
-        let is_empty = objects.iter().enumerate().all(|(index, &from)| {
-            objects.get(index + LOOKAHEAD).inspect(|&ahead| prefetch_object(view + ahead));
-            if index % BATCH == BATCH - 1 {
+        let (spans, is_settled) = (table.spans(), |span: &Span| table.entries.get(span.index).is_some());
+        let is_empty = spans.iter().all(|span| {
+            spans.get(span.index + LOOKAHEAD).inspect(|&&ahead| access.prefetch_span(table, ahead));
+            if span.index % SPAN_BATCH == SPAN_BATCH - 1 {
                 self.breathe();
             }
-            table.entries.get(index).or_else(|| access.copy(table, index, from, buffer, BUFFER)).is_some()
+            is_settled(span) || access.copy(table, *span, buffer, BUFFER)
         });
         drop(retained);
         if table.entries.claim() {
-            let is_empty = is_empty || (0..objects.len()).all(|index| table.entries.get(index).is_some());
+            let is_empty = is_empty || spans.iter().all(is_settled);
             if is_empty { access.heap.free_page(table.page) } else { access.compact(table) }
         }
     }
@@ -185,24 +251,49 @@ impl Shift<'_> {
     /// Heals the slots of the objects that have left an old page.
     pub fn update_copies(&self, table: &Forwarding) {
         let (heal, walked) = (|slot| self.access.heal(self.access.slot(Old, slot)), &mut 0);
-        table.copies().for_each(|object| self.walk_object(object, walked, heal));
+        self.access.walk_old_copies(table, |object, shape| self.walk_object(object, shape, walked, heal));
     }
 
     #[inline(always)]
     fn walk_page(&self, page: &Page, visit: impl Fn(usize)) {
-        let walked = &mut 0;
-        self.access.heap.marks.take(page.object_starts(), |object| self.walk_object(object, walked, &visit));
+        let (access, walked) = (&self.access, &mut 0);
+        let walk = |object| self.walk_object(object, &access.shape(Old, object), walked, &visit);
+        access.heap.marks.take(page.object_starts(), walk);
     }
 
     /// Shows `visit` the slots of an old object, and counts them in `walked`.
     #[inline(always)]
-    fn walk_object(&self, object: usize, walked: &mut usize, visit: impl Fn(usize)) {
-        self.access.shape(Old, object).for_each_slot(|at| {
+    fn walk_object(&self, object: usize, shape: &Shape<'_>, walked: &mut usize, visit: impl Fn(usize)) {
+        shape.for_each_slot(|at| {
             visit(object + at);
             *walked += 1;
-            if walked.is_multiple_of(BATCH) {
+            if walked.is_multiple_of(SLOT_BATCH) {
                 self.breathe();
             }
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Objects of two, three and a hundred words, at words 1, 3 and 60.
+    fn size_at(word: usize) -> usize {
+        WORD * [(1, 2), (3, 3), (60, 100)].into_iter().find(|&(start, _)| start == word).unwrap().1
+    }
+
+    #[test]
+    fn a_span_measures_the_same_before_and_after_another_thread_has() {
+        let (words, bytes) = measure(1 << 1 | 1 << 3 | 1 << 60, size_at);
+        assert_eq!((words, bytes), (0xf << 60 | 0b11_1110, 105 * WORD));
+        assert_eq!(measure(words, size_at), (words, bytes));
+    }
+
+    #[test]
+    fn packing_closes_the_gaps_of_a_span() {
+        let packed = Placement { words: 0xf << 60 | 0b11_1110, start: 4096, is_packed: true };
+        assert_eq!([1, 3, 60].map(|word| packed.of(word)), [4096, 4112, 4136]);
+        assert_eq!(Placement { is_packed: false, ..packed }.of(60), 4096 + 480);
     }
 }

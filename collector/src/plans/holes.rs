@@ -79,11 +79,12 @@ impl Driver {
         let mut tables = heap.generation(Young).forwarding.tables();
         tables.retain(|table| table.destination.generation == Old);
         self.for_each(Young, &tables, |shift, table| {
-            for (copy, page) in table.copies().map(|copy| (copy, heap.pages.of_object(copy))) {
-                if page.generation() == Old && !page.is_new(epoch) && heap.marks.set(copy) {
-                    page.live.fetch_add(shift.access.shape(Old, copy).size, Relaxed);
+            shift.access.walk_old_copies(table, |copy, shape| {
+                let page = heap.pages.of_object(copy);
+                if !page.is_new(epoch) && heap.marks.set(copy) {
+                    page.live.fetch_add(shape.size, Relaxed);
                 }
-            }
+            });
         });
     }
 }

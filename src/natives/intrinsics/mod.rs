@@ -45,7 +45,7 @@ macro_rules! leaves {
 pub(crate) const LEAVES: BuiltinTable = leaves! {
     "java/lang/StringLatin1" {
         "equals" "([B[B)Z" ReadsArrays => text::equals,
-        "compareTo" "([B[B)I" ReadsArrays => text::compare::<Bytes, Bytes>,
+        "compareTo" "([B[B)I" ReadsArrays => text::compare_alike::<Bytes>,
         "compareToUTF16" "([B[B)I" ReadsArrays => text::compare::<Bytes, Utf16>,
         "indexOfChar" "([BIII)I" ReadsArrays => text::index_of_byte,
         "indexOf" "([BI[BII)I" ReadsArrays => text::index_of::<Bytes, Bytes>,
@@ -53,7 +53,7 @@ pub(crate) const LEAVES: BuiltinTable = leaves! {
         "inflate" "([BI[BII)V" WritesArrays => text::inflate::<Utf16>,
     }
     "java/lang/StringUTF16" {
-        "compareTo" "([B[B)I" ReadsArrays => text::compare::<Utf16, Utf16>,
+        "compareTo" "([B[B)I" ReadsArrays => text::compare_alike::<Utf16>,
         "indexOfChar" "([BIII)I" ReadsArrays => text::index_of_char,
         "indexOfUnsafe" "([BI[BII)I" ReadsArrays => text::index_of::<Utf16, Utf16>,
         "indexOfLatin1Unsafe" "([BI[BII)I" ReadsArrays => text::index_of::<Utf16, Bytes>,

@@ -46,14 +46,25 @@ pub(super) fn equals(call: &mut impl Call) -> Outcome {
     Ok(is_equal.into())
 }
 
+#[inline(never)]
 pub(super) fn compare<A: Text, B: Text>(call: &mut impl Call) -> Outcome {
     let (a_length, b_length) = (call.array::<A>(0)?.len(), call.array::<B>(1)?.len());
-    let difference = call.search_by(SLICE_BYTES, a_length.min(b_length), |call, part| {
-        let (a, b) = (call.items::<A>(0, 0, &part)?, call.items::<B>(1, 0, &part)?);
-        let index = first_hit(a, b, |a, b| a.into() != b.into());
-        Ok(index.map(|index| i32::from(a[index].into()) - i32::from(b[index].into())))
+    let index = call.position(a_length.min(b_length), |call, part| {
+        Ok(first_hit(call.items::<A>(0, 0, part)?, call.items::<B>(1, 0, part)?, |a, b| a.into() != b.into()))
     })?;
-    int(difference.unwrap_or(a_length as i32 - b_length as i32))
+    order(call.array::<A>(0)?, call.array::<B>(1)?, index)
+}
+
+/// Short texts of one kind are compared by words.
+#[inline(always)]
+pub(super) fn compare_alike<V: Text>(call: &mut impl Call) -> Outcome {
+    let (a, b) = (call.array::<V>(0)?, call.array::<V>(1)?);
+    if a.len().min(b.len()) < LONG_TEXT { order(a, b, first_difference(a, b)) } else { compare::<V, V>(call) }
+}
+
+#[inline(always)]
+fn order<A: Copy + Into<u16>, B: Copy + Into<u16>>(a: &[A], b: &[B], difference: Option<usize>) -> Outcome {
+    int(difference.map_or(a.len() as i32 - b.len() as i32, |at| i32::from(a[at].into()) - i32::from(b[at].into())))
 }
 
 /// Searches `(value, character, from, to)`.
