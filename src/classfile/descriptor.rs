@@ -2,6 +2,8 @@
 
 use crate::mutf8;
 
+pub(crate) const MAX_DIMENSIONS: usize = 255;
+
 /// The type of a value in a local or on the operand stack, in the order that typed opcodes follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
@@ -19,6 +21,14 @@ impl Kind {
     #[inline]
     pub const fn slots(self) -> usize {
         if matches!(self, Kind::Long | Kind::Double) { 2 } else { 1 }
+    }
+
+    pub const fn is_integer(self) -> bool {
+        matches!(self, Kind::Int | Kind::Long)
+    }
+
+    pub const fn is_floating(self) -> bool {
+        matches!(self, Kind::Float | Kind::Double)
     }
 
     pub const fn basic_type(self) -> BasicType {

@@ -29,9 +29,14 @@ pub struct SharedCode {
 impl SharedCode {
     pub fn generate(entries: &RuntimeEntries) -> Self {
         let mut generator = Generator { masm: MacroAssembler::new(&Stubs::default()), starts: Vec::new(), entries };
-        generator.barriers();
+        generator.load_barrier();
+        generator.store_barrier();
         generator.runtime_calls();
-        generator.method_entries();
+        generator.link();
+        generator.watermark_return();
+        generator.first_call();
+        generator.redefined_method();
+        generator.native_method();
         generator.upcall();
         generator.invoke_interface();
         generator.invoke_sites();
@@ -70,6 +75,16 @@ fn load_arguments_from_buffer(masm: &mut MacroAssembler) {
     ARGUMENTS.into_iter().enumerate().for_each(|(slot, register)| masm.mov(register, overflow_slot(slot)));
 }
 
+/// Ends a barrier: calls `function` on the scratch register, and returns with the result there.
+fn finish_in_collector(masm: &mut MacroAssembler, function: *const ()) {
+    masm.preserving_registers(|masm| {
+        masm.pass(&[SCRATCH.into()]);
+        masm.call_c(function.addr());
+        masm.mov(SCRATCH, RESULT);
+    });
+    masm.ret();
+}
+
 impl Generator<'_> {
     /// Starts a stub, and gives its offset.
     fn begin(&mut self, name: &'static str) -> usize {
@@ -84,17 +99,12 @@ impl Generator<'_> {
         &mut self.masm
     }
 
-    fn barriers(&mut self) {
-        let call = |masm: &mut MacroAssembler, function: *const ()| {
-            masm.preserving_registers(|masm| {
-                masm.pass(&[SCRATCH.into()]);
-                masm.call_c(function.addr());
-                masm.mov(SCRATCH, RESULT);
-            });
-            masm.ret();
-        };
-        call(self.begin_helper(Stub::LoadBarrier, "load barrier"), load_slow as _);
+    fn load_barrier(&mut self) {
+        finish_in_collector(self.begin_helper(Stub::LoadBarrier, "load barrier"), load_slow as _);
+    }
 
+    /// Tests the slot's bit in the remembered set, and calls the collector only if it is clear.
+    fn store_barrier(&mut self) {
         let masm = self.begin_helper(Stub::StoreBarrier, "store barrier");
         let [bit, word, ..] = ARGUMENTS;
         let (saved_bit, saved_word) = (FRAME.at(-8), FRAME.at(-16));
@@ -121,7 +131,7 @@ impl Generator<'_> {
         masm.ret();
         masm.bind(is_new);
         leave(masm);
-        call(masm, remember_slow as _);
+        finish_in_collector(masm, remember_slow as _);
     }
 
     fn runtime_calls(&mut self) {
@@ -163,7 +173,9 @@ impl Generator<'_> {
             masm.mov(METHOD, self.entries.address(entry));
             masm.jump(start);
         }
+    }
 
+    fn link(&mut self) {
         let masm = self.begin_helper(Stub::Link, "link");
         let ([site, class, ..], ask) = (ARGUMENTS, masm.new_label());
         masm.branch(NotEqual, U8, field!(site, Site.state), SiteState::Guarded as i32, ask);
@@ -174,7 +186,9 @@ impl Generator<'_> {
         masm.ret();
         masm.bind(ask);
         masm.jump_near(masm.stubs.entry(RuntimeEntry::LinkSite));
+    }
 
+    fn watermark_return(&mut self) {
         self.masm.stubs.watermark_return = self.begin("watermark return");
         let masm = &mut self.masm;
         masm.mov(METHOD, RESULT);
@@ -184,19 +198,23 @@ impl Generator<'_> {
         masm.jump_to(ARGUMENTS[0]);
     }
 
-    fn method_entries(&mut self) {
+    fn first_call(&mut self) {
         self.masm.stubs.prepare = self.begin("first call");
         self.masm.preserving_registers(|masm| {
             masm.pass(&[METHOD.into()]);
             masm.call_c(self.entries.prepare_method as usize);
         });
         self.masm.jump_to_method();
+    }
 
+    fn redefined_method(&mut self) {
         self.masm.stubs.forward = self.begin("redefined method");
         self.masm.acquire_entry();
         self.masm.load(Word, METHOD, field!(METHOD, MethodHeader.successor));
         self.masm.jump_to_method();
+    }
 
+    fn native_method(&mut self) {
         self.masm.stubs.native = self.begin("native method");
         let masm = &mut self.masm;
         let [slots, first, _] = CALL_TEMPS;
@@ -231,12 +249,8 @@ impl Generator<'_> {
         let floats = || (C_PRESERVED.len()..).zip(C_PRESERVED_FLOATS);
         let [method, arguments, slots, ..] = ARGUMENTS;
         masm.enter_frame();
-        masm.binary(
-            IntOp::Sub,
-            W64,
-            STACK,
-            (8 * (1 + C_PRESERVED.len() + C_PRESERVED_FLOATS.len())).next_multiple_of(16),
-        );
+        let words = 1 + C_PRESERVED.len() + C_PRESERVED_FLOATS.len();
+        masm.binary(IntOp::Sub, W64, STACK, (8 * words).next_multiple_of(16));
         preserved().for_each(|(index, register)| masm.store(Word, saved(index), register));
         floats().for_each(|(index, register)| masm.store_float(W64, saved(index), register));
         masm.mov(THREAD, C_FIRST_ARGUMENT);
@@ -292,10 +306,9 @@ impl Generator<'_> {
             masm.enter_frame();
             masm.load_reference(temp, other.at(0));
             masm.leave_frame();
-            ARGUMENTS
-                .into_iter()
-                .enumerate()
-                .for_each(|(slot, register)| masm.store(Word, overflow_slot(slot), register));
+            for (slot, register) in ARGUMENTS.into_iter().enumerate() {
+                masm.store(Word, overflow_slot(slot), register);
+            }
             masm.load(U8, other, field!(site, Site.argument_slots));
             masm.store(Word, overflow_slot(0).indexed(other, 3), temp);
             load_arguments_from_buffer(masm);

@@ -106,9 +106,7 @@ pub fn compile(vm: &dyn Vm, request: &Request, linkage: &Linkage) -> Result<Comp
         run("guard splitting", graph, &passes::split_guards);
     }
     simplify(graph);
-    if graph.has(|op| matches!(op, Op::New(_) | Op::NewArray(..)))
-        && run("scalar replacement", graph, &passes::replace_scalars)
-    {
+    if graph.has(Op::is_new) && run("scalar replacement", graph, &passes::replace_scalars) {
         simplify(graph);
     }
     if graph.has(|op| op == Op::Poll) {

@@ -9,6 +9,7 @@ use std::ops::Deref;
 
 use rjvm_classfile::{AccessFlags, BasicType, Bci, Code, VmAnnotations};
 use rjvm_compiler::abi::{ClassFlags, ClassHeader, KnownField, LibraryLeaf, MethodData, MethodHeader, Site};
+use rustc_hash::FxHashMap;
 
 use crate::code::Reason;
 
@@ -77,6 +78,9 @@ impl ClassRef {
 /// One of the objects that a compilation has met. Different numbers are different objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ObjectRef(pub u32);
+
+/// The address of the slot of each object that the code or its states mention.
+pub(crate) type Constants = FxHashMap<ObjectRef, usize>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Constant {

@@ -33,7 +33,8 @@ pub(crate) fn for_run(jdk: &Jdk) -> PathBuf {
     let stores = cache.map(|cache| cache.join("rjvm")).into_iter().chain([temporary]);
     stores.filter(|store| store.is_absolute()).find_map(|store| cached(jdk, &store).ok()).unwrap_or_else(|| {
         warn(format_args!(
-            "no folder is writable, so java.home is {}, whose bin/java is not rjvm. Use `rjvm --make-home` to cure that",
+            "no folder is writable, so java.home is {}, whose bin/java is not rjvm. \
+             Use `rjvm --make-home` to cure that",
             jdk.path.display()
         ));
         jdk.path.clone()

@@ -53,8 +53,8 @@ mod tests {
             "# Options and flags\n\n\
              rjvm takes the command line of `java`. This page is written from the parser's tables, by\n\
              `UPDATE_DOCS=1 cargo test -p rjvm-options`.\n\n\
-             Options are read in this order, and the last one wins: `JAVA_TOOL_OPTIONS`, `JDK_JAVA_OPTIONS`, the command\n\
-             line, `_JAVA_OPTIONS`. Sizes take `k`, `m`, `g` or `t`.\n\n\
+             Options are read in this order, and the last one wins: `JAVA_TOOL_OPTIONS`, `JDK_JAVA_OPTIONS`, the\n\
+             command line, `_JAVA_OPTIONS`. Sizes take `k`, `m`, `g` or `t`.\n\n\
              ## Options\n\n| Option | Effect |\n| --- | --- |\n",
         );
         for (synopsis, help) in options() {
@@ -82,8 +82,8 @@ mod tests {
         page + "\n## Flags without effect\n\n\
                 Every other flag of HotSpot 25 is accepted in silence and has no effect: `GCTimeRatio`, `UseTLAB`,\n\
                 `CompileThreshold`, `CompileCommand`, `SharedArchiveFile` and the rest of\n\
-                [this list](../src/options/flags/hotspot.txt). So are the usual companions of `UseConcMarkSweepGC`, such\n\
-                as `UseParNewGC`. Any other name stops the VM, with the nearest known name.\n"
+                [this list](../src/options/flags/hotspot.txt). So are the usual companions of `UseConcMarkSweepGC`,\n\
+                such as `UseParNewGC`. Any other name stops the VM, with the nearest known name.\n"
     }
 
     #[test]

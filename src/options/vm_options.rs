@@ -39,7 +39,9 @@ pub(crate) const OPTIONS: &[Row<VmOptions>] = options! {
     "--sun-misc-unsafe-memory-access=", Suffix("allow|warn|debug|deny"), "What happens when `sun.misc.Unsafe` is used."
         => |vm, value| match value {
             b"allow" | b"warn" | b"debug" | b"deny" => vm.properties.set("sun.misc.unsafe.memory.access", value),
-            _ => refuse(format!("Value specified to --sun-misc-unsafe-memory-access not recognized: '{}'", text(value)))?,
+            _ => refuse(format!(
+                "Value specified to --sun-misc-unsafe-memory-access not recognized: '{}'", text(value)
+            ))?,
         };
     "--enable-preview", Nothing, "Allow preview features." => |vm, _| vm.options.enable_preview = true;
     "--finalization=", Suffix("enabled|disabled"), "Whether finalizers run." => |vm, value| match value {
@@ -90,8 +92,9 @@ pub(crate) const OPTIONS: &[Row<VmOptions>] = options! {
     "-Xbatch -Xnoclassgc -Xdebug -Xnoagent", Nothing, "" => |_, _| ();
     "-Xshare: -Xmaxf -Xminf -Xmaxjitcodesize", Suffix(""), "" => |_, _| ();
     "-Xcheck:jni", Nothing, "" => |vm, _| vm.set_flag("+CheckJNICalls")?;
-    "--illegal-access=", Suffix(""), ""
-        => |_, value| warn(format_args!("Ignoring option --illegal-access={}; support was removed in 17.0", text(value)));
+    "--illegal-access=", Suffix(""), "" => |_, value| {
+        warn(format_args!("Ignoring option --illegal-access={}; support was removed in 17.0", text(value)))
+    };
     "-Xbootclasspath: -Xbootclasspath/p:", Suffix(""), ""
         => |_, _| refuse("-Xbootclasspath is no longer a supported option.".into())?;
     "-javaagent:", Suffix("JAR[=OPTIONS]"), "Load a Java agent."

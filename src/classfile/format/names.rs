@@ -1,9 +1,8 @@
 //! Names and descriptors (JVMS 4.2 and 4.3). Before version 49, names are Java identifiers.
 
 use super::{Checked, Checker, text};
+use crate::descriptor::MAX_DIMENSIONS;
 use crate::{BasicType, descriptor};
-
-const MAX_DIMENSIONS: usize = 255;
 
 /// Every character beyond ASCII counts as a letter, which is more lenient than `Character.isJavaIdentifierPart`.
 fn is_identifier(name: &[u8], may_have_slashes: bool) -> bool {

@@ -6,9 +6,8 @@ use super::method::Verifier;
 use super::types::{Named, Type};
 use super::{Classes, Failure};
 use crate::bytecode::{StackOp, Switch};
+use crate::descriptor::MAX_DIMENSIONS;
 use crate::{BasicType, Instruction, Kind, Opcode, Tag, descriptor, flow};
-
-const MAX_DIMENSIONS: u16 = 255;
 
 impl<'a, C: Classes> Verifier<'a, '_, C> {
     pub fn check_instruction(&mut self, instruction: Instruction) -> Verdict<C> {
@@ -61,7 +60,7 @@ impl<'a, C: Classes> Verifier<'a, '_, C> {
             NewObjectArray(index) => {
                 let component = self.class_at(index)?;
                 let too_deep = "Illegal anewarray instruction, array has more than 255 dimensions";
-                self.location.require(component.dimensions < MAX_DIMENSIONS, too_deep)?;
+                self.location.require(usize::from(component.dimensions) < MAX_DIMENSIONS, too_deep)?;
                 self.new_array(Named { dimensions: component.dimensions + 1, ..component }, 1)
             }
             NewMultiArray(index, lengths) => {

@@ -13,8 +13,8 @@ pub(crate) struct Relocation {
     pub target: usize,
 }
 
-/// Code that can be placed at any multiple of [`ALIGNMENT`](Self::ALIGNMENT) within 2 GiB of the stubs. Its entry is its
-/// first byte.
+/// Code that can be placed at any multiple of [`ALIGNMENT`](Self::ALIGNMENT) within 2 GiB of the stubs. Its entry is
+/// its first byte.
 pub struct MachineCode {
     pub(crate) bytes: Vec<u8>,
     pub(crate) relocations: Vec<Relocation>,
@@ -154,15 +154,12 @@ impl Stubs {
             entries,
             helpers,
         } = &mut self;
-        let calls = [prepare, native, native_return, upcall, upcall_return, watermark_return, call_rust, leave_runtime];
+        let methods = [prepare, forward, native, native_return, upcall, upcall_return];
+        let runtime = [watermark_return, call_rust, leave_runtime];
         let interpreter = [interpreter_entry, interpreter_resume, interpreter_return, start, end];
-        calls
-            .into_iter()
-            .chain([forward])
-            .chain(interpreter)
-            .chain(entries)
-            .chain(helpers)
-            .for_each(|address| *address += distance);
+        for address in methods.into_iter().chain(runtime).chain(interpreter).chain(entries).chain(helpers) {
+            *address += distance;
+        }
         self
     }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU16, AtomicU32, AtomicUsize}
 
 use rjvm_classfile::Handler;
 
-use super::{Site, ThreadPointer, ValueType};
+use super::{Site, ThreadPointer, VTABLE_OFFSET, ValueType};
 
 /// What the native stub calls. `arguments` points at slot 0 in the native frame, where the stack walk keeps references
 /// good. It returns raw bits, with types narrower than int already widened. It throws by leaving an exception pending.
@@ -51,6 +51,11 @@ impl MethodHeader {
     pub fn data(&self) -> Option<&MethodData> {
         // SAFETY: the runtime publishes complete data, and frees it only with the method.
         unsafe { self.data.load(Acquire).as_ref() }
+    }
+
+    /// Where a class has its implementation of this virtual method.
+    pub fn vtable_offset(&self) -> usize {
+        VTABLE_OFFSET + 8 * self.vtable_index as usize
     }
 
     pub(crate) fn address(&self) -> usize {

@@ -19,6 +19,7 @@ mod leaf;
 mod method;
 mod site;
 mod thread;
+mod value;
 mod vm;
 
 pub(crate) use class::Bucket;
@@ -28,8 +29,9 @@ pub(crate) use code::{CallPoint, Relocation};
 pub use entries::{Fault, RuntimeEntries, RuntimeEntry, Upcall};
 pub use leaf::{LeafEffect, LibraryLeaf};
 pub use method::{BranchProfile, MethodData, MethodHeader, NativeFunction};
-pub use site::{Dispatch, Link, ReceiverProfile, Site, SiteState, ValueType};
+pub use site::{Dispatch, Link, ReceiverProfile, Site, SiteState};
 pub use thread::{ARGUMENT_SLOTS, REGISTER_ARGUMENTS, Resume, ThreadContext, ThreadPointer, ThreadPrefix};
+pub use value::ValueType;
 pub use vm::{KnownField, VmView};
 
 /// The layout of an object.

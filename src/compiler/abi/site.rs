@@ -7,41 +7,9 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
-use super::{ClassHeader, MethodHeader, VTABLE_OFFSET};
+use rjvm_classfile::Opcode;
 
-/// The type of a field, a constant, an array element or a result.
-#[repr(u8)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum ValueType {
-    #[default]
-    Void,
-    Reference,
-    Int,
-    Float,
-    Long,
-    Double,
-    Boolean,
-    Byte,
-    Char,
-    Short,
-}
-
-impl ValueType {
-    /// In the order of their numbers.
-    pub(crate) const ALL: [Self; 10] = {
-        use ValueType::*;
-        [Void, Reference, Int, Float, Long, Double, Boolean, Byte, Char, Short]
-    };
-
-    /// How many operand stack slots a value takes.
-    pub fn slots(self) -> usize {
-        match self {
-            Self::Void => 0,
-            Self::Long | Self::Double => 2,
-            _ => 1,
-        }
-    }
-}
+use super::{ClassHeader, MethodHeader, ValueType};
 
 #[repr(u8)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,7 +105,7 @@ impl Site {
                 let method = unsafe { &*method };
                 let offset = match dispatch {
                     Dispatch::Direct => 0,
-                    Dispatch::Virtual => VTABLE_OFFSET as u32 + 8 * method.vtable_index,
+                    Dispatch::Virtual => method.vtable_offset() as u32,
                     Dispatch::Interface => Self::ITABLE,
                 };
                 self.appendix.store(appendix as u64, Relaxed);
@@ -169,16 +137,17 @@ impl Site {
 
     /// The resolution, if the site is linked or guarded. Read [`state`](Self::state) first to tell which.
     pub fn resolution(&self) -> Option<Link> {
+        use Opcode::*;
         if self.state() == SiteState::Unlinked {
             return None;
         }
         let (offset, target, class) = (self.offset.load(Relaxed), self.target.load(Relaxed), self.class.load(Relaxed));
         let is_volatile = self.is_volatile.load(Relaxed);
-        Some(match self.opcode {
-            0x12..=0x14 => Link::Constant(target),
-            0xb2 | 0xb3 => Link::Static { holder: class, address: target as usize, is_volatile },
-            0xb4 | 0xb5 => Link::Field { offset, is_volatile },
-            0xb6..=0xba => Link::Call {
+        Some(match Opcode::ALL[usize::from(self.opcode)] {
+            Ldc | LdcW | Ldc2W => Link::Constant(target),
+            Getstatic | Putstatic => Link::Static { holder: class, address: target as usize, is_volatile },
+            Getfield | Putfield => Link::Field { offset, is_volatile },
+            Invokevirtual | Invokespecial | Invokestatic | Invokeinterface | Invokedynamic => Link::Call {
                 method: std::ptr::with_exposed_provenance(target as usize),
                 dispatch: match offset {
                     0 => Dispatch::Direct,

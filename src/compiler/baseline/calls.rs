@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::inline::Inlining;
 use super::tier::address_of;
 use super::{Baseline, Compiler};
-use crate::abi::{ClassHeader, Dispatch, Fault, Link, MethodHeader, REGISTER_ARGUMENTS, Stub, VTABLE_OFFSET};
+use crate::abi::{ClassHeader, Dispatch, Fault, Link, MethodHeader, REGISTER_ARGUMENTS, Stub};
 use crate::field;
 use crate::intrinsics::{Intrinsic, Registers};
 use crate::masm::Condition::NotEqual;
@@ -154,7 +154,7 @@ impl<'a> Compiler<'a> {
         self.pass_arguments();
         self.masm.load_class(class, ARGUMENTS[0]);
         if dispatch == Dispatch::Virtual {
-            self.masm.mov(METHOD, class.at(VTABLE_OFFSET + 8 * resolved.vtable_index as usize));
+            self.masm.mov(METHOD, class.at(resolved.vtable_offset()));
             return self.complete_call(MacroAssembler::call_method);
         }
         // The slow path calls a stub that finds the method, so both ways meet at one call through a register.

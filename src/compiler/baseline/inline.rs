@@ -119,9 +119,9 @@ impl<'a> Compiler<'a> {
             self.masm.branch(NotEqual, Size::U32, receiver.at(object::CLASS), expected, slow.label);
         }
         if inlining.constructs {
-            let has_finalizer = i32::from(ClassFlags::HAS_FINALIZER.bits());
+            let flags = field!(class, ClassHeader.flags);
             self.masm.load_class(class, receiver);
-            self.masm.branch(Overlapping, Size::U16, field!(class, ClassHeader.flags), has_finalizer, slow.label);
+            self.masm.branch(Overlapping, Size::U16, flags, ClassFlags::HAS_FINALIZER, slow.label);
         }
         self.inline_body(inlining.callee);
         self.rejoin(slow, call);

@@ -34,7 +34,7 @@ impl Intrinsic {
         match self {
             Self::ObjectConstructor => {
                 masm.load_class(class, first);
-                masm.branch(Overlapping, U16, class_flags, i32::from(ClassFlags::HAS_FINALIZER.bits()), declined);
+                masm.branch(Overlapping, U16, class_flags, ClassFlags::HAS_FINALIZER, declined);
             }
             Self::HashCode => {
                 masm.branch(Equal, Word, first, 0, declined);
@@ -45,7 +45,7 @@ impl Intrinsic {
             Self::ArrayLength => {
                 masm.branch(Equal, Word, first, 0, declined);
                 masm.load_class(class, first);
-                masm.branch(Disjoint, U16, class_flags, i32::from(ClassFlags::ARRAY.bits()), declined);
+                masm.branch(Disjoint, U16, class_flags, ClassFlags::ARRAY, declined);
                 masm.load(U32, result, first.at(object::LENGTH));
             }
             Self::IsAssignableFrom => {

@@ -85,7 +85,8 @@ pub unsafe extern "C" fn copy_fitting_references(
     }
 }
 
-/// `System.arraycopy`, if it is short and can't fail. Copies and returns 1, or returns 0 and leaves the whole copy to be done again. A leaf.
+/// `System.arraycopy`, if it is short and can't fail. Copies and returns 1, or returns 0 and leaves the whole copy to
+/// be done again. A leaf.
 ///
 /// # Safety
 /// Both references are null or good, and `thread` is the current thread.

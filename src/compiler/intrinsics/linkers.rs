@@ -24,8 +24,8 @@ impl Linker {
         }
         if self == Self::ToVirtual {
             masm.load(U32, class, field!(METHOD, MethodHeader.class));
-            let (flags, is_interface) = (field!(class, ClassHeader.flags), i32::from(ClassFlags::INTERFACE.bits()));
-            masm.unless(Disjoint, U16, flags, is_interface, |masm| masm.jump_to_stub(Stub::InvokeInterface));
+            let flags = field!(class, ClassHeader.flags);
+            masm.unless(Disjoint, U16, flags, ClassFlags::INTERFACE, |masm| masm.jump_to_stub(Stub::InvokeInterface));
             masm.load_class(class, receiver);
             masm.load(U32, index, field!(METHOD, MethodHeader.vtable_index));
             masm.mov(METHOD, class.at(VTABLE_OFFSET).indexed(index, 3));

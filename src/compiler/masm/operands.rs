@@ -1,6 +1,8 @@
 //! The vocabulary of the macro assembler, common to all targets.
 
-use crate::abi::ValueType;
+use rjvm_classfile::Kind;
+
+use crate::abi::{ClassFlags, ValueType};
 
 /// A general register, by its number in the target's encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +73,12 @@ macro_rules! operand_from {
 operand_from!(Reg => Reg, Address => Memory, i64 => Constant, i32 => Constant as i64, u32 => Constant as i64);
 operand_from!(usize => Constant as i64);
 
+impl From<ClassFlags> for Operand {
+    fn from(flags: ClassFlags) -> Self {
+        Self::Constant(flags.bits().into())
+    }
+}
+
 /// The width of an integer or floating-point operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Width {
@@ -79,6 +87,10 @@ pub enum Width {
 }
 
 impl Width {
+    pub fn of(kind: Kind) -> Self {
+        if matches!(kind, Kind::Int | Kind::Float) { Self::W32 } else { Self::W64 }
+    }
+
     pub fn bits(self) -> u8 {
         match self {
             Self::W32 => 32,
@@ -191,7 +203,7 @@ impl From<rjvm_classfile::bytecode::Condition> for Condition {
     }
 }
 
-/// Shifts and rotations take their distance modulo the width.
+/// Shifts take their distance modulo the width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IntOp {
     Add,

@@ -7,14 +7,6 @@ use super::{NO_DETAILS, Place, Templates, Tier};
 use crate::abi::{Fault, ThreadPointer, ValueType};
 use crate::masm::{Condition, FloatOp, FloatUnaryOp, IntOp, Operand, RESULT, Size, UnaryOp, Width};
 
-pub(super) fn width_of(kind: Kind) -> Width {
-    if matches!(kind, Kind::Int | Kind::Float) { Width::W32 } else { Width::W64 }
-}
-
-fn is_floating(kind: Kind) -> bool {
-    matches!(kind, Kind::Float | Kind::Double)
-}
-
 extern "C" fn float_remainder(_: ThreadPointer, dividend: u32, divisor: u32) -> u64 {
     (f32::from_bits(dividend) % f32::from_bits(divisor)).to_bits().into()
 }
@@ -34,7 +26,7 @@ pub fn remainder_function(kind: Kind) -> *const () {
 
 impl<'a, T: Tier<'a>> Templates<'a, T> {
     pub(super) fn binary(&mut self, operation: BinaryOp, kind: Kind) {
-        if is_floating(kind) {
+        if kind.is_floating() {
             return self.float_binary(operation, kind);
         }
         let op = match operation {
@@ -51,12 +43,12 @@ impl<'a, T: Tier<'a>> Templates<'a, T> {
         };
         let right = self.pop_operand(if operation.is_shift() { 1 } else { kind.slots() });
         let left = self.pop(kind.slots());
-        self.masm.binary(op, width_of(kind), left, right);
+        self.masm.binary(op, Width::of(kind), left, right);
         self.push(Place::Reg(left), kind.slots());
     }
 
     fn divide(&mut self, kind: Kind, remainder: bool) {
-        let (slots, width) = (kind.slots(), width_of(kind));
+        let (slots, width) = (kind.slots(), Width::of(kind));
         let may_be_zero = !matches!(self.state.stack.place(self.depth() - slots), Place::Constant(value) if value != 0);
         let (divisor, dividend) = (self.pop(slots), self.pop(slots));
         if may_be_zero {
@@ -76,7 +68,7 @@ impl<'a, T: Tier<'a>> Templates<'a, T> {
             _ => return self.float_remainder(kind),
         };
         let (right, left) = (self.pop_float(kind.slots()), self.pop_float(kind.slots()));
-        self.masm.float_binary(op, width_of(kind), left, right);
+        self.masm.float_binary(op, Width::of(kind), left, right);
         self.push(Place::Float(left), kind.slots());
     }
 
@@ -89,13 +81,13 @@ impl<'a, T: Tier<'a>> Templates<'a, T> {
     }
 
     pub(super) fn negate(&mut self, kind: Kind) {
-        let place = if is_floating(kind) {
+        let place = if kind.is_floating() {
             let value = self.pop_float(kind.slots());
-            self.masm.float_unary(FloatUnaryOp::Negate, width_of(kind), value);
+            self.masm.float_unary(FloatUnaryOp::Negate, Width::of(kind), value);
             Place::Float(value)
         } else {
             let value = self.pop(kind.slots());
-            self.masm.unary(UnaryOp::Negate, width_of(kind), value);
+            self.masm.unary(UnaryOp::Negate, Width::of(kind), value);
             Place::Reg(value)
         };
         self.push(place, kind.slots());
@@ -103,18 +95,18 @@ impl<'a, T: Tier<'a>> Templates<'a, T> {
 
     pub(super) fn convert(&mut self, from: Kind, to: ValueType) {
         let (slots, width) = (from.slots(), Size::of(to).width());
-        let place = match (is_floating(from), matches!(to, ValueType::Float | ValueType::Double)) {
+        let place = match (from.is_floating(), matches!(to, ValueType::Float | ValueType::Double)) {
             (false, false) => {
                 Place::Reg(self.pop_extended(slots, if to == ValueType::Long { Size::I32 } else { Size::of(to) }))
             }
             (false, true) => {
                 let (value, result) = (self.pop(slots), self.float_temp());
-                self.masm.int_to_float((width, result), (width_of(from), value));
+                self.masm.int_to_float((width, result), (Width::of(from), value));
                 Place::Float(result)
             }
             (true, false) => {
                 let (value, result) = (self.pop_float(slots), self.temp());
-                self.masm.float_to_int((width, result), (width_of(from), value));
+                self.masm.float_to_int((width, result), (Width::of(from), value));
                 Place::Reg(result)
             }
             (true, true) => {

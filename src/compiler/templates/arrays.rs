@@ -45,9 +45,8 @@ impl<'a, T: Tier<'a>> Templates<'a, T> {
             (ValueType::Byte, Value::Bits(Operand::Reg(value))) => {
                 let class = self.temp();
                 self.masm.load_class(class, array);
-                let (flags, is_boolean) =
-                    (field!(class, ClassHeader.flags), i32::from(ClassFlags::BOOLEAN_ARRAY.bits()));
-                self.masm.unless(Disjoint, Size::U16, flags, is_boolean, |masm| {
+                let flags = field!(class, ClassHeader.flags);
+                self.masm.unless(Disjoint, Size::U16, flags, ClassFlags::BOOLEAN_ARRAY, |masm| {
                     masm.binary(IntOp::And, Width::W32, value, 1)
                 });
             }

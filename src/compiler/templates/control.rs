@@ -4,7 +4,6 @@ use rjvm_classfile::bytecode::{CompareOp, Switch};
 use rjvm_classfile::{Bci, Kind};
 use rjvm_collector::Mutator;
 
-use super::arithmetic::width_of;
 use super::{Place, Templates, Tier};
 use crate::abi::{MethodData, RuntimeEntry};
 use crate::masm::Condition::{self, Below, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
@@ -24,7 +23,7 @@ impl<'a, T: Tier<'a>> Templates<'a, T> {
     pub(super) fn branch_on_pair(&mut self, condition: Condition, kind: Kind, target: Bci) {
         let right = self.pop_operand(kind.slots());
         let left = self.pop(kind.slots());
-        self.branch_on(condition, width_of(kind).size(), (left.into(), right), target);
+        self.branch_on(condition, Width::of(kind).size(), (left.into(), right), target);
     }
 
     pub(super) fn compare(&mut self, operation: CompareOp) {
@@ -43,7 +42,7 @@ impl<'a, T: Tier<'a>> Templates<'a, T> {
     }
 
     fn compare_floats(&mut self, operation: CompareOp, absorbed: Option<(Condition, Bci)>) {
-        let (slots, width) = (operation.kind().slots(), width_of(operation.kind()));
+        let (slots, width) = (operation.kind().slots(), Width::of(operation.kind()));
         let (right, left) = (self.pop_float(slots), self.pop_float(slots));
         let nan_is_less = matches!(operation, CompareOp::FloatL | CompareOp::DoubleL);
         let branch = |masm: &mut MacroAssembler, condition: Condition, label: Label| {

@@ -16,7 +16,7 @@ mod objects;
 mod stack;
 
 use rjvm_classfile::bytecode::{InvokeKind, Switch};
-use rjvm_classfile::{BasicType, Bci, Instruction, Kind};
+use rjvm_classfile::{Bci, Instruction, Kind};
 
 pub use self::arithmetic::remainder_function;
 pub(crate) use self::method::call_site;
@@ -281,20 +281,3 @@ impl<'a, T: Tier<'a>> Templates<'a, T> {
 }
 
 const NO_DETAILS: [Operand; 2] = [Operand::Constant(0); 2];
-
-impl From<BasicType> for ValueType {
-    fn from(basic: BasicType) -> Self {
-        match basic {
-            BasicType::Boolean => Self::Boolean,
-            BasicType::Byte => Self::Byte,
-            BasicType::Char => Self::Char,
-            BasicType::Short => Self::Short,
-            BasicType::Int => Self::Int,
-            BasicType::Long => Self::Long,
-            BasicType::Float => Self::Float,
-            BasicType::Double => Self::Double,
-            BasicType::Void => Self::Void,
-            _ => Self::Reference,
-        }
-    }
-}

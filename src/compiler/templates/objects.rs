@@ -33,8 +33,8 @@ impl<'a, T: Tier<'a>> Templates<'a, T> {
                 class.instance_size.into()
             }
             Supertype::In(class) => {
-                let is_slow = i32::from(ClassFlags::SLOW_ALLOCATION.bits());
-                self.masm.branch(Overlapping, Size::U16, field!(class, ClassHeader.flags), is_slow, slow.label);
+                let flags = field!(class, ClassHeader.flags);
+                self.masm.branch(Overlapping, Size::U16, flags, ClassFlags::SLOW_ALLOCATION, slow.label);
                 field!(class, ClassHeader.instance_size).into()
             }
         };

@@ -104,7 +104,7 @@ pub fn check(graph: &Graph, shape: &Shape, machine: &Machine, allocation: &Alloc
         let mut contents = entries[block.index()].clone().expect("a predecessor comes earlier");
         for step in &allocation.steps[block.index()] {
             match step {
-                Step::Move(step) => drop(contents.0.insert(step.to, contents.at(step.from))),
+                Step::Move(step) => _ = contents.0.insert(step.to, contents.at(step.from)),
                 Step::Node(placed) => {
                     contents.run(graph, machine, placed).map_err(|fault| format!("at {:?}, {fault}", placed.value))?;
                 }

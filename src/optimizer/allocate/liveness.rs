@@ -1,6 +1,5 @@
 //! Which values are live where, and when each is next wanted in a register.
 
-use rjvm_classfile::Kind;
 use smallvec::SmallVec;
 
 use crate::ir::{Block, Graph, Loop, Op, Shape, Value};
@@ -75,10 +74,6 @@ pub struct Liveness {
     bounds: Vec<(u32, u32)>,
     /// By value: the positions of its uses in hot blocks, ascending.
     uses: Vec<SmallVec<[u32; 4]>>,
-}
-
-pub fn is_floating(kind: Kind) -> bool {
-    matches!(kind, Kind::Float | Kind::Double)
 }
 
 /// The values that the edge out of `block` gives to phis.
@@ -208,7 +203,7 @@ impl Liveness {
         let span = self.span(shape, cycle.1);
         let mut pressure = [0; 2];
         for &value in live.members().iter().filter(|&&value| self.is_used_within(value, span)) {
-            pressure[usize::from(is_floating(graph.kind(value)))] += 1;
+            pressure[usize::from(graph.kind(value).is_floating())] += 1;
         }
         let demand = &mut self.demands[cycle.0];
         demand.calls += if op.is_call() { share } else { 0.0 };

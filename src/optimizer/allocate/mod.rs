@@ -110,7 +110,7 @@ pub struct Machine {
 
 impl Machine {
     pub fn class_of(&self, kind: Kind) -> RegisterSet {
-        if matches!(kind, Kind::Float | Kind::Double) { self.floating } else { self.general }
+        if kind.is_floating() { self.floating } else { self.general }
     }
 }
 

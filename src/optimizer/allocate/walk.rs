@@ -3,7 +3,7 @@
 use rjvm_classfile::Kind;
 use smallvec::SmallVec;
 
-use super::liveness::{Liveness, ValueSet, is_floating};
+use super::liveness::{Liveness, ValueSet};
 use super::{Allocation, Location, Machine, Move, Output, Placed, REGISTERS, Register, RegisterSet, Step, Use, moves};
 use crate::ir::{Block, Graph, Op, Shape, Value};
 
@@ -192,7 +192,7 @@ impl Walk<'_> {
             let room = registers.count() - HEADROOM;
             let mut spare = room.saturating_sub(demand.pressure[class]);
             let mut chosen = Vec::new();
-            for &value in values.iter().filter(|&&value| usize::from(is_floating(graph.kind(value))) == class) {
+            for &value in values.iter().filter(|&&value| usize::from(graph.kind(value).is_floating()) == class) {
                 let is_used = self.liveness.is_used_within(value, self.span);
                 let stays = !is_used && spare > 0 && demand.calls == 0.0 && self.registers[value.index()].is_some();
                 spare -= usize::from(stays);

@@ -1,10 +1,9 @@
 //! Calls: finding the callee, from exact types, the class hierarchy, profiles and constant method handles.
 
 use rjvm_classfile::bytecode::InvokeKind;
-use rjvm_classfile::{Kind, descriptor};
+use rjvm_classfile::{BasicType, Kind, descriptor};
 use rjvm_compiler::abi::{ClassFlags, Dispatch, Fault, Link};
 
-use super::heap::basic_type;
 use super::intrinsics::Call;
 use super::{Builder, Parsed, survive};
 use crate::code::{Reason, Resume};
@@ -14,6 +13,9 @@ use crate::vm::{Callee, ClassRef, MethodInfo, MethodRef};
 
 /// At a site that meets many classes, a class with less than this share of the calls gets no test of its own.
 const WORTHWHILE_SHARE: f32 = 0.25;
+
+/// A test of the receiver, the method that it then selects, and their share of the calls.
+type Target = (Check, MethodRef, f32);
 
 impl Builder<'_> {
     pub(super) fn invoke(&mut self, kind: InvokeKind) -> Parsed<Value> {
@@ -26,7 +28,7 @@ impl Builder<'_> {
         let mut arguments: Vec<Value> =
             frame.slots[frame.top..][..slots].iter().copied().filter(|&value| value != Value::NONE).collect();
         if appendix != 0 {
-            arguments.push(self.object(self.vm.read_fixed(appendix, rjvm_classfile::BasicType::Reference)));
+            arguments.push(self.object(self.vm.read_fixed(appendix, BasicType::Reference)));
         }
         if kind.has_receiver() {
             self.check_non_null(arguments[0])?;
@@ -75,28 +77,7 @@ impl Builder<'_> {
             return self.call_method(target, arguments, 1.0);
         }
 
-        let site = self.site();
-        let mut rows = if is_profiled { vm.receivers(site) } else { Vec::new() };
-        rows.retain(|row| self.may_be(receiver, row.0));
-        rows.sort_by_key(|row| std::cmp::Reverse(row.1));
-        let total = rows.iter().map(|row| row.1 as f32).sum::<f32>() + site.receivers.others() as f32 + 1.0;
-        let targets =
-            rows.iter().filter_map(|&(class, count)| Some((Check::Exact(class), select(class)?, count as f32 / total)));
-        let mut targets: Vec<(Check, MethodRef, f32)> = targets.collect();
-        let is_complete =
-            site.receivers.others() == 0 && targets.len() == rows.len() && self.may_guess(Reason::Receiver);
-        // Classes that inherit one method are tested for together, along with any relatives that the profile has missed.
-        if let [(_, target, first), (_, same, second)] = targets[..]
-            && let family = vm.class_at(target.class)
-            && target == same
-            && !family.is(ClassFlags::INTERFACE)
-            && select(family).is_some()
-            && vm.unique_target(family, resolved) == Some(target)
-        {
-            targets = vec![(Check::Instance(family, OnNull::Impossible), target, (first + second).max(0.5))];
-        }
-        targets.retain(|target| is_complete || target.2 >= WORTHWHILE_SHARE);
-
+        let (targets, is_complete) = self.likely_targets(resolved, receiver, select, is_profiled);
         let (mut results, mut remaining) = (Vec::new(), 1.0);
         let mut rest = Some(self.editor.block());
         for (position, &(check, target, share)) in targets.iter().enumerate() {
@@ -116,6 +97,38 @@ impl Builder<'_> {
         let result = survive(self.resume(rest).and_then(|()| self.call_through_table(resolved, arguments, interface)))?;
         results.extend(result.map(|value| self.edge(vec![value])));
         Ok(self.merge(results)?[0])
+    }
+
+    /// The callees that are worth a test, likeliest first, and whether the call is guessed to have no other.
+    fn likely_targets(
+        &self,
+        resolved: MethodRef,
+        receiver: Value,
+        select: impl Fn(ClassRef) -> Option<MethodRef>,
+        is_profiled: bool,
+    ) -> (Vec<Target>, bool) {
+        let (vm, site) = (self.vm, self.site());
+        let mut rows = if is_profiled { vm.receivers(site) } else { Vec::new() };
+        rows.retain(|row| self.may_be(receiver, row.0));
+        rows.sort_by_key(|row| std::cmp::Reverse(row.1));
+        let total = rows.iter().map(|row| row.1 as f32).sum::<f32>() + site.receivers.others() as f32 + 1.0;
+        let targets =
+            rows.iter().filter_map(|&(class, count)| Some((Check::Exact(class), select(class)?, count as f32 / total)));
+        let mut targets: Vec<Target> = targets.collect();
+        let is_complete =
+            site.receivers.others() == 0 && targets.len() == rows.len() && self.may_guess(Reason::Receiver);
+        // Classes that inherit one method are tested for together, with any relatives that the profile has missed.
+        if let [(_, target, first), (_, same, second)] = targets[..]
+            && let family = vm.class_at(target.class)
+            && target == same
+            && !family.is(ClassFlags::INTERFACE)
+            && select(family).is_some()
+            && vm.unique_target(family, resolved) == Some(target)
+        {
+            targets = vec![(Check::Instance(family, OnNull::Impossible), target, (first + second).max(0.5))];
+        }
+        targets.retain(|target| is_complete || target.2 >= WORTHWHILE_SHARE);
+        (targets, is_complete)
     }
 
     fn call_through_table(
@@ -188,7 +201,7 @@ impl Builder<'_> {
 
     pub(super) fn emit_call(&mut self, callee: Callee, info: &MethodInfo<'_>, arguments: &[Value]) -> Parsed<Value> {
         let ty = self.declared_type(info.class, descriptor::return_type(info.descriptor));
-        let result = basic_type(self.site().value_type);
+        let result = BasicType::from(self.site().value_type);
         let state = self.state_during(Resume::AfterCall);
         let value = self.call_out(Node::new(Op::Call(callee), result.kind(), arguments).typed(ty).at(state))?;
         if result.kind() == Some(Kind::Int) {

@@ -6,6 +6,7 @@
 use rjvm_classfile::{Bci, Kind};
 use rjvm_compiler::abi::{Fault, RuntimeEntry};
 
+use super::flow::UNBALANCED;
 use super::{Builder, Parsed, Stop, survive};
 use crate::Refusal;
 use crate::code::{Reason, Resume};
@@ -125,7 +126,7 @@ impl Builder<'_> {
         let object = self.pop();
         let innermost =
             self.scope().frame.locks.last().filter(|_| self.explicit_locks() > 0 && !self.has_failed(Reason::Fault));
-        let innermost = *innermost.ok_or(Refusal::Unsuitable("its locking is not nested"))?;
+        let innermost = *innermost.ok_or(UNBALANCED)?;
         self.guard(Question::of(Check::Equal, &[object, innermost]), Reason::Fault)?;
         self.unlock();
         Ok(Value::NONE)

@@ -2,7 +2,7 @@
 
 use rjvm_classfile::bytecode::Condition;
 use rjvm_classfile::{BasicType, Kind, descriptor};
-use rjvm_compiler::abi::{ClassFlags, Fault, Link, RuntimeEntry, Site, ValueType, object};
+use rjvm_compiler::abi::{ClassFlags, Fault, Link, RuntimeEntry, Site, object};
 
 use super::{Builder, Parsed};
 use crate::code::{Reason, Resume};
@@ -12,11 +12,6 @@ use crate::vm::{ClassRef, Constancy, Constant, FieldInfo};
 
 /// A table of up to so many rows is allocated row by row, without the runtime.
 const MOST_ROWS: i64 = 4;
-
-pub fn basic_type(value_type: ValueType) -> BasicType {
-    use BasicType::*;
-    [Void, Reference, Int, Float, Long, Double, Boolean, Byte, Char, Short][value_type as usize]
-}
 
 pub fn element_access(element: BasicType) -> Access {
     // One instruction serves arrays of bytes and of booleans.
@@ -54,7 +49,7 @@ impl<'a> Builder<'a> {
 
     pub(super) fn load_constant(&mut self) -> Parsed<Value> {
         let Link::Constant(bits) = self.link()? else { unreachable!("ldc names a constant") };
-        let element = basic_type(self.site().value_type);
+        let element = BasicType::from(self.site().value_type);
         let constant = if element.is_reference() {
             self.vm.read_fixed(bits as usize, element)
         } else {

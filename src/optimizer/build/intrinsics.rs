@@ -11,7 +11,6 @@ use rjvm_compiler::abi::{ClassFlags, KnownField, ThreadPrefix, ValueType, object
 use rjvm_compiler::masm::{self, FloatUnaryOp, UnaryOp};
 use rjvm_compiler::{Intrinsic, Order};
 
-use super::heap::basic_type;
 use super::{Builder, Parsed};
 use crate::code::Reason;
 use crate::ir::{Access, Atomic, Binary, Check, Fence, Memory, Node, OnNull, Op, Type, Unary, Value};
@@ -207,7 +206,7 @@ impl Builder<'_> {
         );
         let (index, displacement) = i32::try_from(constant).map_or((Some(offset), 0), |small| (index, small));
         // A boolean in memory may be any byte.
-        let element = basic_type(if element == ValueType::Boolean { ValueType::Byte } else { element });
+        let element = BasicType::from(if element == ValueType::Boolean { ValueType::Byte } else { element });
         let memory = match self.editor.type_of(base).class {
             _ if graph.bits(base).is_some() => Memory::Native,
             Some(class) if class.is(ClassFlags::ARRAY) => Memory::AnyElement,

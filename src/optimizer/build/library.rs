@@ -53,7 +53,8 @@ impl Builder<'_> {
             (b"StringUTF16", b"getChar", _) => Some(self.editor.load(chars, arguments)),
             (b"StringUTF16", b"putChar", &[bytes, index, value]) => Some(self.store(chars, &[bytes, index], value)),
             (b"ref/Reference", b"reachabilityFence", _) => {
-                Some(self.editor.add(Node::new(Op::KeepAlive, None, arguments))).and(Some(Value::NONE))
+                self.editor.add(Node::new(Op::KeepAlive, None, arguments));
+                Some(Value::NONE)
             }
             (b"reflect/Array", b"newArray", &[mirror, length]) => {
                 let class = self.constant_class(mirror).and_then(|element| self.vm.array_of(element));
@@ -63,7 +64,8 @@ impl Builder<'_> {
                 })
             }
             (b"invoke/MethodHandleImpl", b"isCompileConstant", &[value]) => {
-                Some(is_constant(value)).map(|is| self.editor.graph.int(is.into()))
+                let answer = is_constant(value);
+                Some(self.editor.graph.int(answer.into()))
             }
             (b"invoke/MethodHandleImpl", b"profileBoolean", &[result, _]) => Some(result),
             (b"invoke/Invokers", b"checkCustomized", &[handle]) if is_constant(handle) => Some(Value::NONE),

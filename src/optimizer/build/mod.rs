@@ -15,6 +15,7 @@ mod inlining;
 mod intrinsics;
 mod library;
 mod outline;
+mod switches;
 mod types;
 
 use std::mem::offset_of;

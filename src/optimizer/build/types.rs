@@ -8,7 +8,7 @@ use rjvm_compiler::abi::{ClassFlags, ClassHeader, Fault, Site};
 
 use super::{Builder, Parsed};
 use crate::code::Reason;
-use crate::ir::{Access, Check, Memory, OnNull, Type, Value};
+use crate::ir::{Access, Check, Memory, OnNull, Type, Unary, Value};
 use crate::simplify::{Decision, Question};
 use crate::vm::{ClassRef, MethodInfo};
 
@@ -143,6 +143,6 @@ impl Builder<'_> {
     /// Reads the address of a class from a field of another's header.
     pub(super) fn class_word(&mut self, class: Value, offset: usize) -> Value {
         let word = self.editor.load(Access::new(BasicType::Int, Memory::Immutable, offset as i32), &[class]);
-        self.editor.unary(crate::ir::Unary::Reinterpret, Kind::Long, word)
+        self.editor.unary(Unary::Reinterpret, Kind::Long, word)
     }
 }

@@ -3,8 +3,7 @@
 use rjvm_classfile::Kind;
 use rjvm_compiler::masm::{Condition, FloatOp, FloatUnaryOp, IntOp, Operand, SCRATCH, Size, UnaryOp, Width};
 
-use super::needs::is_floating;
-use super::{Emitter, memory, target, width};
+use super::{Emitter, target};
 use crate::allocate::Placed;
 use crate::ir::{Binary, Unary};
 
@@ -26,7 +25,7 @@ pub(super) fn plain_operation(op: Binary) -> Option<IntOp> {
 
 impl Emitter<'_> {
     pub(super) fn binary(&mut self, op: Binary, placed: &Placed) {
-        let (result, width) = (placed.result(), width(self.graph.kind(placed.value)));
+        let (result, width) = (placed.result(), Width::of(self.graph.kind(placed.value)));
         let is_overwritten = |position: usize| placed.operand(position) == result.into();
         let left = usize::from(op.commutes() && is_overwritten(1));
         let mut right = placed.operand(1 - left);
@@ -66,14 +65,14 @@ impl Emitter<'_> {
             Binary::Div => FloatOp::Div,
             _ => unreachable!("{op:?} is for integers"),
         };
-        let width = width(self.graph.kind(placed.value));
+        let width = Width::of(self.graph.kind(placed.value));
         self.masm.float_binary_into(op, width, placed.float_result(), placed.float(0), placed.float(1));
     }
 
     pub(super) fn fused_multiply_add(&mut self, placed: &Placed) {
         self.fetch(placed, 2, placed.result());
         self.masm.fused_multiply_add(
-            width(self.graph.kind(placed.value)),
+            Width::of(self.graph.kind(placed.value)),
             placed.float_result(),
             placed.float(0),
             placed.float(1),
@@ -82,16 +81,18 @@ impl Emitter<'_> {
 
     pub(super) fn unary(&mut self, op: Unary, placed: &Placed) {
         let (from, to, result) = (self.input_kind(placed, 0), self.graph.kind(placed.value), placed.result());
-        let in_place = match (op, is_floating(from), is_floating(to)) {
-            (Unary::Narrow(element), ..) => return self.masm.load(memory::size(element), result, placed.operand(0)),
+        let in_place = match (op, from.is_floating(), to.is_floating()) {
+            (Unary::Narrow(element), ..) => return self.masm.load(Size::of(element.into()), result, placed.operand(0)),
             (Unary::Convert, false, false) => {
                 return self.masm.load(if to == Kind::Long { Size::I32 } else { Size::U32 }, result, placed.operand(0));
             }
             (Unary::Convert, false, true) => {
-                return self.masm.int_to_float((width(to), placed.float_result()), (width(from), placed.general(0)));
+                return self
+                    .masm
+                    .int_to_float((Width::of(to), placed.float_result()), (Width::of(from), placed.general(0)));
             }
             (Unary::Convert, true, false) => {
-                return self.masm.float_to_int((width(to), result), (width(from), placed.float(0)));
+                return self.masm.float_to_int((Width::of(to), result), (Width::of(from), placed.float(0)));
             }
             (Unary::Reinterpret, false, false) if to == Kind::Int => {
                 return self.masm.load(Size::U32, result, placed.operand(0));
@@ -104,22 +105,22 @@ impl Emitter<'_> {
         match op {
             Unary::Reinterpret if to == Kind::Int => self.masm.load(Size::U32, result, result),
             Unary::Reinterpret => {}
-            _ if in_place => self.float_in_place(op, width(to), placed),
+            _ if in_place => self.float_in_place(op, Width::of(to), placed),
             Unary::Abs => {
-                self.masm.unary(UnaryOp::Negate, width(to), result);
+                self.masm.unary(UnaryOp::Negate, Width::of(to), result);
                 self.masm.move_if(
                     Condition::Less,
-                    width(to),
+                    Width::of(to),
                     (result, Operand::Constant(0)),
                     result,
                     placed.general(0),
                 );
             }
-            Unary::LeadingZeros => self.masm.unary(UnaryOp::LeadingZeros, width(from), result),
-            Unary::TrailingZeros => self.masm.unary(UnaryOp::TrailingZeros, width(from), result),
-            Unary::BitCount => self.masm.unary(UnaryOp::CountOnes, width(from), result),
-            Unary::ReverseBytes => self.masm.unary(UnaryOp::ReverseBytes, width(from), result),
-            _ => self.masm.unary(UnaryOp::Negate, width(from), result),
+            Unary::LeadingZeros => self.masm.unary(UnaryOp::LeadingZeros, Width::of(from), result),
+            Unary::TrailingZeros => self.masm.unary(UnaryOp::TrailingZeros, Width::of(from), result),
+            Unary::BitCount => self.masm.unary(UnaryOp::CountOnes, Width::of(from), result),
+            Unary::ReverseBytes => self.masm.unary(UnaryOp::ReverseBytes, Width::of(from), result),
+            _ => self.masm.unary(UnaryOp::Negate, Width::of(from), result),
         }
     }
 

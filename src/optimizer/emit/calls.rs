@@ -2,15 +2,15 @@
 
 use rjvm_classfile::Kind;
 use rjvm_collector::Mutator;
-use rjvm_compiler::abi::MethodHeader;
-use rjvm_compiler::abi::{RuntimeEntry, Stub, VTABLE_OFFSET};
+use rjvm_compiler::abi::{MethodHeader, RuntimeEntry, Stub};
 use rjvm_compiler::field;
 use rjvm_compiler::masm::{
     ARGUMENTS, C_FIRST_ARGUMENT, CALL_TEMPS, Condition, Label, METHOD, Operand, RESULT, Reg, STACK, Size, THREAD,
+    overflow_slot,
 };
 
 use super::needs::MACHINE;
-use super::{Emitter, overflow_argument, slot_address, target};
+use super::{Emitter, slot_address, target};
 use crate::allocate::{Location, Move, Placed, moves};
 use crate::code::{Place, Reason, Resume, Role};
 use crate::ir::{Graph, Op};
@@ -188,7 +188,7 @@ impl<'a> Emitter<'a> {
                     in_registers.push((location, kind));
                     registers.push(register);
                 }
-                None => self.store_word(overflow_argument(slot), location, kind),
+                None => self.store_word(overflow_slot(slot), location, kind),
             }
             slot += kind.slots();
         }
@@ -201,7 +201,7 @@ impl<'a> Emitter<'a> {
             }
             Callee::Virtual(method) => {
                 self.masm.load_class(class, ARGUMENTS[0]);
-                self.masm.mov(METHOD, class.at(VTABLE_OFFSET + 8 * method.vtable_index as usize));
+                self.masm.mov(METHOD, class.at(method.vtable_offset()));
                 self.masm.call_method();
             }
             Callee::Interface(method) => {

@@ -1,24 +1,13 @@
 //! Loads, stores and atomic operations, with their barriers.
 
-use rjvm_classfile::{BasicType, Kind};
-use rjvm_compiler::masm::{self, Address, Condition, Holder, Size};
+use rjvm_classfile::Kind;
+use rjvm_compiler::masm::{self, Address, Condition, Holder, Size, Width};
 
-use super::needs::{FIRST_FLOAT, is_floating};
-use super::{Emitter, float, width};
+use super::needs::FIRST_FLOAT;
+use super::{Emitter, float};
 use crate::allocate::{Location, Placed};
 use crate::code::NULL_PAGE;
 use crate::ir::{Access, Atomic, Barrier, Check, Fence, Graph, OnNull, Op, Value};
-
-pub fn size(element: BasicType) -> Size {
-    match element {
-        BasicType::Boolean => Size::U8,
-        BasicType::Byte => Size::I8,
-        BasicType::Char => Size::U16,
-        BasicType::Short => Size::I16,
-        BasicType::Int | BasicType::Float => Size::U32,
-        _ => Size::Word,
-    }
-}
 
 /// Whether `guard` checks for null, and `access` would fault on a null before it changed anything.
 pub fn faults_if_null(graph: &Graph, guard: Value, access: Value) -> bool {
@@ -53,8 +42,10 @@ impl Emitter<'_> {
     pub(super) fn load(&mut self, access: Access, placed: &Placed) {
         let (address, kind) = (address(access, placed), self.graph.kind(placed.value));
         match access.barrier {
-            Barrier::None if is_floating(kind) => self.masm.load_float(width(kind), placed.float_result(), address),
-            Barrier::None => self.masm.load(size(access.element), placed.result(), address),
+            Barrier::None if kind.is_floating() => {
+                self.masm.load_float(Width::of(kind), placed.float_result(), address)
+            }
+            Barrier::None => self.masm.load(Size::of(access.element.into()), placed.result(), address),
             _ => self.masm.load_reference(placed.result(), address),
         }
         if access.ordered {
@@ -69,9 +60,9 @@ impl Emitter<'_> {
         }
         match (access.barrier, placed.inputs[position]) {
             (_, Location::Register(value @ FIRST_FLOAT..)) => {
-                self.masm.store_float(size(access.element).width(), address, float(value))
+                self.masm.store_float(Size::of(access.element.into()).width(), address, float(value))
             }
-            (Barrier::None, _) => self.masm.store(size(access.element), address, placed.operand(position)),
+            (Barrier::None, _) => self.masm.store(Size::of(access.element.into()), address, placed.operand(position)),
             _ => self.masm.store_reference(holder(access, placed), address, placed.general(position)),
         }
         if access.ordered {
@@ -88,15 +79,15 @@ impl Emitter<'_> {
         }
         self.masm.mov(result, first);
         match atomic {
-            Atomic::Add => self.masm.fetch_add(width(kind), address, result),
-            Atomic::Swap => self.masm.swap(width(kind), address, result),
-            _ => self.masm.compare_exchange(width(kind), address, result, stored, None),
+            Atomic::Add => self.masm.fetch_add(Width::of(kind), address, result),
+            Atomic::Swap => self.masm.swap(Width::of(kind), address, result),
+            _ => self.masm.compare_exchange(Width::of(kind), address, result, stored, None),
         }
         if kind == Kind::Reference {
             self.masm.store_barrier(holder(access, placed), address, stored);
         }
         if atomic == Atomic::CompareAndSet {
-            self.masm.set_if(Condition::Equal, width(kind), (result, first.into()), result);
+            self.masm.set_if(Condition::Equal, Width::of(kind), (result, first.into()), result);
         }
     }
 

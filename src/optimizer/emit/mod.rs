@@ -24,27 +24,26 @@ mod tables;
 mod target;
 pub mod vector;
 
-use std::mem::offset_of;
 use std::ops::Range;
 
 use rjvm_classfile::Kind;
 use rjvm_collector::Mutator;
-use rjvm_compiler::abi::{MachineCode, Stubs, ThreadPrefix};
+use rjvm_compiler::abi::{MachineCode, REGISTER_ARGUMENTS, RuntimeEntry, Stubs, object};
 use rjvm_compiler::masm::{
     Address, Condition, FLOAT_SCRATCH, FRAME, FloatReg, IntOp, Label, METHOD, MacroAssembler, Operand, RESULT, Reg,
-    SCRATCH, STACK, Size, THREAD, Width,
+    SCRATCH, STACK, Size, THREAD, Width, overflow_slot,
 };
 
 use self::calls::SlowPath;
 use self::memory::faults_if_null;
+use self::needs::FIRST_FLOAT;
 pub use self::needs::MACHINE;
-use self::needs::{FIRST_FLOAT, is_floating};
 use self::tables::TableWriter;
 pub use self::target::{PATCH_POINT_SIZE, PATCHED_OPCODE};
 use crate::allocate::{Allocation, Location, Move, Placed, Register, Step};
 use crate::code::Compiled;
 use crate::ir::{Block, Graph, Op, Shape, Value};
-use crate::passes::Constants;
+use crate::vm::Constants;
 use crate::{Refusal, Request, Start};
 
 /// The addresses that optimized code calls.
@@ -84,11 +83,7 @@ struct Emitter<'a> {
 
 /// The index among the thread's overflow arguments at which the trap stub leaves a register.
 pub fn saved_register(register: u8) -> usize {
-    rjvm_compiler::abi::REGISTER_ARGUMENTS + usize::from(register)
-}
-
-fn overflow_argument(index: usize) -> Address {
-    THREAD.at(offset_of!(ThreadPrefix, context.overflow_arguments) + 8 * index)
+    REGISTER_ARGUMENTS + usize::from(register)
 }
 
 /// The code that failed guards and patch points call. It saves the registers, and goes on to `handler` as an
@@ -96,10 +91,10 @@ fn overflow_argument(index: usize) -> Address {
 pub fn trap_stub(stubs: &Stubs, handler: usize) -> MachineCode {
     let mut masm = MacroAssembler::new(stubs);
     for register in MACHINE.general.iter() {
-        masm.store(Size::Word, overflow_argument(saved_register(register)), Reg(register));
+        masm.store(Size::Word, overflow_slot(saved_register(register)), Reg(register));
     }
     for register in MACHINE.floating.iter() {
-        masm.store_float(Width::W64, overflow_argument(saved_register(register)), float(register));
+        masm.store_float(Width::W64, overflow_slot(saved_register(register)), float(register));
     }
     masm.mov(METHOD, handler);
     masm.jump_near(stubs.call_rust);
@@ -112,10 +107,6 @@ fn float(register: Register) -> FloatReg {
 
 fn slot_address(slot: u32) -> Address {
     FRAME.at(-8 * (slot as i32 + 1))
-}
-
-fn width(kind: Kind) -> Width {
-    if matches!(kind, Kind::Int | Kind::Float) { Width::W32 } else { Width::W64 }
 }
 
 fn operand(location: Location) -> Operand {
@@ -299,7 +290,7 @@ impl<'a> Emitter<'a> {
                 target::load_literal(masm, float(to), literal)
             }
             (_, Location::Register(to @ FIRST_FLOAT..)) => masm.load_float(Width::W64, float(to), operand(from)),
-            (Location::Constant(bits), Location::Register(to)) => masm.load(width(kind).size(), Reg(to), bits),
+            (Location::Constant(bits), Location::Register(to)) => masm.load(Width::of(kind).size(), Reg(to), bits),
             (_, Location::Register(to)) => masm.mov(Reg(to), operand(from)),
             (_, Location::Slot(slot)) => self.store_word(slot_address(slot), from, kind),
             (_, Location::Constant(_)) => unreachable!("nothing moves to a constant"),
@@ -314,7 +305,9 @@ impl<'a> Emitter<'a> {
                 self.masm.load_float(Width::W64, FLOAT_SCRATCH, slot_address(slot));
                 self.masm.store_float(Width::W64, address, FLOAT_SCRATCH);
             }
-            Location::Constant(bits) if width(kind) == Width::W32 => self.masm.store(Size::Word, address, bits as u32),
+            Location::Constant(bits) if Width::of(kind) == Width::W32 => {
+                self.masm.store(Size::Word, address, bits as u32)
+            }
             _ => self.masm.store(Size::Word, address, operand(from)),
         }
     }
@@ -344,15 +337,13 @@ impl<'a> Emitter<'a> {
         match graph[value].op {
             Op::Const(_) | Op::Object(..) | Op::Phi | Op::RarePath => unreachable!("{value:?} is no instruction"),
             Op::Parameter(_) | Op::KeepAlive | Op::CaughtException => {}
-            Op::Binary(op) if is_floating(graph.kind(value)) => self.float_binary(op, placed),
+            Op::Binary(op) if graph.kind(value).is_floating() => self.float_binary(op, placed),
             Op::Binary(op) => self.binary(op, placed),
             Op::Unary(op) => self.unary(op, placed),
             Op::FusedMultiplyAdd => self.fused_multiply_add(placed),
             Op::Compare(op) => self.compare_three_ways(op, placed),
             Op::Select(test) => self.select(test, placed),
-            Op::ArrayLength => {
-                self.masm.load(Size::U32, placed.result(), placed.general(0).at(rjvm_compiler::abi::object::LENGTH))
-            }
+            Op::ArrayLength => self.masm.load(Size::U32, placed.result(), placed.general(0).at(object::LENGTH)),
             Op::ClassOf => self.masm.load_class(placed.result(), placed.general(0)),
             Op::Load(access) => self.load(access, placed),
             Op::LoadThread(offset) => self.masm.mov(placed.result(), THREAD.at(offset)),
@@ -402,7 +393,7 @@ impl<'a> Emitter<'a> {
                 self.masm.leave_frame();
                 self.masm.ret();
             }
-            Op::Throw => self.service(rjvm_compiler::abi::RuntimeEntry::Throw, placed),
+            Op::Throw => self.service(RuntimeEntry::Throw, placed),
             Op::Deoptimize(reason) => self.slow_path(placed, SlowPath::Trap(reason)),
             Op::Unreachable => self.masm.trap(),
         }

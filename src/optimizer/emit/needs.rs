@@ -1,6 +1,5 @@
 //! What each operation asks of the register allocator.
 
-use rjvm_classfile::Kind;
 use rjvm_compiler::masm::{ALLOCATABLE, ARGUMENTS, FLOAT_COUNT, RESULT, SCRATCH};
 
 use crate::allocate::{Machine, Needs, Output, Register, RegisterSet, Use};
@@ -28,14 +27,10 @@ pub const MACHINE: Machine = Machine {
     argument: |slot| ARGUMENTS.get(slot).map(|register| register.0),
 };
 
-pub fn is_floating(kind: Kind) -> bool {
-    matches!(kind, Kind::Float | Kind::Double)
-}
-
 /// Whether a test is one comparison of integers or references, which a conditional move can use.
 pub fn is_plain(graph: &Graph, test: Test, left: Value) -> bool {
     matches!(test.check, Check::Equal | Check::Less | Check::Below | Check::Disjoint | Check::InBounds)
-        && !is_floating(graph.kind(left))
+        && !graph.kind(left).is_floating()
 }
 
 fn needs(graph: &Graph, value: Value) -> Needs {
@@ -47,7 +42,7 @@ fn needs(graph: &Graph, value: Value) -> Needs {
             needs.inputs[position] = Use::Anywhere;
         }
     };
-    let is_whole = node.kind.is_some_and(|kind| !is_floating(kind));
+    let is_whole = node.kind.is_some_and(|kind| !kind.is_floating());
     match node.op {
         Op::Parameter(slot) => needs.output = Output::Fixed(ARGUMENTS[usize::from(slot)].0),
         Op::CaughtException => needs.output = Output::Fixed(RESULT.0),
@@ -60,7 +55,7 @@ fn needs(graph: &Graph, value: Value) -> Needs {
             relax(0, is_whole && is_constant(0));
         }
         Op::Unary(Unary::Convert | Unary::Reinterpret | Unary::Narrow(_)) => {
-            relax(0, is_whole && !is_floating(graph.kind(node.inputs[0])))
+            relax(0, is_whole && !graph.kind(node.inputs[0]).is_floating())
         }
         Op::Unary(Unary::Abs) | Op::FusedMultiplyAdd | Op::Compare(_) => needs.output = Output::Distinct,
         Op::Guard(test, _) | Op::Branch(test) | Op::Select(test) => {
@@ -93,7 +88,10 @@ fn needs(graph: &Graph, value: Value) -> Needs {
         Op::Switch(_) => needs.temporaries = 1,
         Op::Vector(_) => {
             (0..node.inputs.len()).for_each(|position| {
-                relax(position, is_floating(graph.kind(node.inputs[position])) || position > 1 && is_constant(position))
+                relax(
+                    position,
+                    graph.kind(node.inputs[position]).is_floating() || position > 1 && is_constant(position),
+                )
             });
             (needs.output, needs.temporaries, needs.clobbers) = (Output::Distinct, 1, FLOATING);
         }

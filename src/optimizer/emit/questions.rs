@@ -4,8 +4,8 @@ use rjvm_classfile::bytecode::CompareOp;
 use rjvm_compiler::abi::object;
 use rjvm_compiler::masm::{Condition, IntOp, Label, Operand, Reg, Size, Supertype, Width};
 
+use super::Emitter;
 use super::needs::is_plain;
-use super::{Emitter, width};
 use crate::allocate::{Location, Placed};
 use crate::ir::{Check, OnNull, Test};
 
@@ -26,7 +26,7 @@ impl Emitter<'_> {
             _ => Condition::Equal,
         };
         let operands = (placed.general(is_swapped.into()), placed.operand((!is_swapped).into()));
-        (condition.when(!test.negated), width(self.input_kind(placed, 0)), operands)
+        (condition.when(!test.negated), Width::of(self.input_kind(placed, 0)), operands)
     }
 
     /// Jumps to `target` if the test holds.
@@ -82,7 +82,7 @@ impl Emitter<'_> {
                     Check::LessOrEqual => Condition::LessOrEqual,
                     _ => Condition::Equal,
                 };
-                let (width, operands) = (width(self.input_kind(placed, 0)), (placed.float(0), placed.float(1)));
+                let (width, operands) = (Width::of(self.input_kind(placed, 0)), (placed.float(0), placed.float(1)));
                 self.masm.branch_float(condition.when(!test.negated), width, operands, test.negated, target);
             }
         }
@@ -135,7 +135,7 @@ impl Emitter<'_> {
         let operands = (placed.float(0), placed.float(1));
         for (condition, outcome) in [(Condition::Less, -1), (Condition::Equal, 0), (Condition::Greater, 1)] {
             self.masm.load(Size::U32, result, outcome);
-            self.masm.branch_float(condition, width(op.kind()), operands, false, done);
+            self.masm.branch_float(condition, Width::of(op.kind()), operands, false, done);
         }
         self.masm.load(Size::U32, result, if matches!(op, CompareOp::FloatL | CompareOp::DoubleL) { -1 } else { 1 });
         self.masm.bind(done);

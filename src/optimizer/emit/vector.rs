@@ -74,7 +74,7 @@ pub fn emit(masm: &mut MacroAssembler, kernel: &Kernel, placed: &Placed) {
             apply(masm, op, element, [total, total, FLOAT_SCRATCH.0]);
         }
         lanes::first(masm, placed.result(), total);
-        masm.load(super::memory::size(element), placed.result(), placed.result());
+        masm.load(Size::of(element.into()), placed.result(), placed.result());
     }
     lanes::leave(masm);
     masm.bind(done);

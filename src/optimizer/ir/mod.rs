@@ -8,6 +8,8 @@
 //! A node stays where it was put: nothing records which test makes a load safe, so a pass that moves
 //! loads must work that out.
 
+mod kernel;
+mod memory;
 mod op;
 mod print;
 mod shape;
@@ -17,8 +19,10 @@ mod writer;
 
 use std::ops::{Index, IndexMut};
 
-pub use op::{Access, Atomic, Barrier, Binary, Check, Fence, Memory, OnNull, Op, Test, Unary};
-use rjvm_classfile::{BasicType, Kind};
+pub use kernel::{Kernel, Lanes};
+pub use memory::{Access, Barrier, Memory};
+pub use op::{Atomic, Binary, Check, Fence, OnNull, Op, Test, Unary};
+use rjvm_classfile::Kind;
 use rustc_hash::FxHashMap;
 pub use shape::{Loop, Shape};
 use smallvec::SmallVec;
@@ -141,35 +145,6 @@ pub struct BasicBlock {
     pub probability: f32,
 }
 
-/// One step of a [`Kernel`]. Operands are the numbers of earlier steps, or of the node's inputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lanes {
-    Load {
-        array: u8,
-    },
-    Broadcast {
-        input: u8,
-    },
-    Binary(Binary, u8, u8),
-    Store {
-        array: u8,
-        step: u8,
-    },
-    /// Folds the step into the node's result, which starts as the input.
-    Reduce {
-        op: Binary,
-        step: u8,
-        input: u8,
-    },
-}
-
-/// A loop body that handles several elements at once. Its node's first inputs are the start and the end.
-#[derive(Debug)]
-pub struct Kernel {
-    pub element: BasicType,
-    pub steps: Vec<Lanes>,
-}
-
 #[derive(Default)]
 pub struct Graph {
     pub nodes: Vec<Node>,
@@ -245,6 +220,11 @@ impl Graph {
         for phi in &self.blocks[to.index()].phis {
             self.nodes[phi.index()].inputs.remove(position);
         }
+    }
+
+    /// Removes every edge out of a block.
+    pub fn cut_off(&mut self, block: Block) {
+        self[block].successors.clone().into_iter().for_each(|next| self.disconnect(block, next));
     }
 
     /// Gives all of a block's edges to another, in place of its own.

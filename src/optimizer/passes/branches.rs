@@ -18,7 +18,7 @@ pub fn thread_branches(graph: &mut Graph) -> bool {
             matches!(graph[branch].op, Op::Branch(test) if test.check == Check::Equal)
                 && graph[branch].inputs[0] == phi
                 && graph.bits(graph[branch].inputs[1]).is_some()
-                && !matches!(graph.kind(phi), Kind::Float | Kind::Double)
+                && !graph.kind(phi).is_floating()
         }
         _ => false,
     };
@@ -100,7 +100,7 @@ fn form_select(graph: &mut Graph, block: Block) -> Option<()> {
         .filter(|&node| graph[node].op != Op::RarePath)
         .collect();
     let phis = graph[merge].phis.clone();
-    let is_whole = |value: &Value| !matches!(graph.kind(*value), Kind::Float | Kind::Double);
+    let is_whole = |value: &Value| !graph.kind(*value).is_floating();
     let is_cheap = |node: &Value| match graph[*node].op {
         Op::Binary(op) => !matches!(op, Binary::Div | Binary::Rem) && is_whole(node),
         Op::Unary(_) => is_whole(node),
@@ -111,7 +111,7 @@ fn form_select(graph: &mut Graph, block: Block) -> Option<()> {
     };
     let is_comparison = test.check.arity() == 2 && test.check != Check::Subtype && is_whole(&branch.inputs[0]);
     // A select of references forgets what each arm knew of their classes.
-    let is_number = |phi: &Value| matches!(graph.kind(*phi), Kind::Int | Kind::Long);
+    let is_number = |phi: &Value| graph.kind(*phi).is_integer();
     let pays = match phis[..] {
         [] => true,
         [phi] if is_flag(phi) => true,

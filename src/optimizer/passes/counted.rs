@@ -60,9 +60,8 @@ impl Counted {
 
     fn with(graph: &Graph, header: Block, test: Value, stays: Question, is_left: bool) -> Option<Counted> {
         let (counter, limit) = if is_left { (stays.left, stays.right) } else { (stays.right, stays.left) };
-        let phi = Some(&graph[counter]).filter(|phi| {
-            phi.op == Op::Phi && phi.block == header && matches!(phi.kind, Some(Kind::Int | Kind::Long))
-        })?;
+        let phi = Some(&graph[counter])
+            .filter(|phi| phi.op == Op::Phi && phi.block == header && phi.kind.is_some_and(Kind::is_integer))?;
         let (base, stride) = graph.base_and_offset(phi.inputs[1]);
         let is_inclusive = stays.test.negated;
         let steps = base == counter && (1..=LONGEST_STEP as u64).contains(&stride.unsigned_abs());

@@ -122,7 +122,7 @@ impl Hoister<'_> {
             Op::Select(test) => is_safe_test(test),
             Op::ArrayLength | Op::ClassOf => is_safe_object(),
             Op::LoadThread(_) => !self.clobbered.contains(&Memory::Unknown),
-            Op::Binary(Binary::Div | Binary::Rem) => matches!(node.kind, Some(Kind::Float | Kind::Double)),
+            Op::Binary(Binary::Div | Binary::Rem) => node.kind.is_some_and(Kind::is_floating),
             Op::Load(access) => {
                 let is_length = |length: Value| {
                     self.graph[length].op == Op::ArrayLength && self.graph[length].inputs[0] == node.inputs[0]

@@ -35,7 +35,7 @@ impl Induction<'_> {
     }
 
     fn within(self, graph: &Graph, value: Value, depth: u32) -> Option<Linear> {
-        let node = Some(&graph[value]).filter(|node| matches!(node.kind, Some(Kind::Int | Kind::Long)))?;
+        let node = Some(&graph[value]).filter(|node| node.kind.is_some_and(Kind::is_integer))?;
         let input = |position: usize| self.within(graph, node.inputs[position], depth.checked_sub(1)?);
         let form = match node.op {
             Op::Const(constant) => Linear { constant, ..Linear::default() },

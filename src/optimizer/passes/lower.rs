@@ -4,10 +4,7 @@ use rjvm_classfile::{BasicType, Kind};
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Access, Binary, Block, Check, Graph, Memory, Node, Op, Shape, Test, Value};
-use crate::vm::{ObjectRef, Vm};
-
-/// The address of the slot of each object that the code or its states mention.
-pub type Constants = FxHashMap<ObjectRef, usize>;
+use crate::vm::{Constants, ObjectRef, Vm};
 
 /// `None` if there is no memory for the constants.
 pub fn lower(graph: &mut Graph, shape: &Shape, frequencies: &[f32], vm: &dyn Vm) -> Option<Constants> {

@@ -1,7 +1,7 @@
 //! Objects that meet at a phi, as a value carried round a loop does.
 //!
-//! Where every input of a phi is a new object that is not seen again, the phi becomes a new object of its own, made from
-//! phis of their fields. None of them then escapes, and scalar replacement removes them all.
+//! Where every input of a phi is a new object that is not seen again, the phi becomes a new object of its own, made
+//! from phis of their fields. None of them then escapes, and scalar replacement removes them all.
 
 use rustc_hash::FxHashMap;
 

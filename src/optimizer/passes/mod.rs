@@ -18,7 +18,7 @@ mod vectorize;
 pub use branches::{form_selects, split_guards, thread_branches};
 pub use escape::replace_scalars;
 pub use hoist::hoist_from_loops;
-pub use lower::{Constants, lower};
+pub use lower::lower;
 pub use simplify::simplify;
 pub use tidy::tidy;
 pub use unroll::unroll;

@@ -20,7 +20,7 @@ pub fn simplify(graph: &mut Graph, vm: &dyn Vm) -> bool {
     let mut editor = Editor::new(std::mem::take(graph), vm);
     for &block in &shape.order {
         if block != Block::ENTRY && !editor.graph[block].predecessors.iter().any(|&from| editor.has_entered(from)) {
-            cut_off(&mut editor.graph, block);
+            editor.graph.cut_off(block);
             continue;
         }
         let cycle = shape.loop_headed_by(block).map(|id| &loops[id]);
@@ -65,10 +65,6 @@ fn remove_dead_stores(graph: &mut Graph, block: Block) {
     }
 }
 
-fn cut_off(graph: &mut Graph, block: Block) {
-    graph[block].successors.clone().into_iter().for_each(|next| graph.disconnect(block, next));
-}
-
 fn simplify_phis(editor: &mut Editor<'_>, block: Block) {
     for phi in std::mem::take(&mut editor.graph[block].phis) {
         if let Some(only) = only_input(&editor.graph, phi) {
@@ -103,7 +99,7 @@ fn rewrite(editor: &mut Editor<'_>, block: Block, node: Value) -> bool {
             editor.graph[node].op = Op::Deoptimize(reason);
             editor.graph[node].inputs.clear();
             editor.graph.place(block, node);
-            cut_off(&mut editor.graph, block);
+            editor.graph.cut_off(block);
             return false;
         }
         (Decision::Known(holds), _) => {

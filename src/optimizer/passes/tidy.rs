@@ -5,7 +5,7 @@ use crate::ir::{Block, Graph, Op, Shape, Value};
 pub fn tidy(graph: &mut Graph) {
     let shape = Shape::of(graph);
     for block in (0..graph.blocks.len() as u32).map(Block).filter(|&block| !shape.is_reachable(block)) {
-        graph[block].successors.clone().into_iter().for_each(|next| graph.disconnect(block, next));
+        graph.cut_off(block);
     }
     remove_needless_phis(graph, &shape);
     graph.apply_replacements();

@@ -56,7 +56,8 @@ fn unroll_one(graph: &mut Graph) -> Option<()> {
     Some(())
 }
 
-/// Moves all that follows a header's poll to a new block, and gives the header two new successors. Yields those, then it.
+/// Moves all that follows a header's poll to a new block, and gives the header two new successors. Yields those,
+/// then it.
 fn split(graph: &mut Graph, header: Block) -> [Block; 3] {
     let [copies, bypass, rest] = [(); 3].map(|()| graph.new_block());
     graph[header].nodes.split_off(1).into_iter().for_each(|node| graph.place(rest, node));

@@ -61,7 +61,7 @@ pub fn real(kind: Kind, bits: i64) -> f64 {
 }
 
 fn convert(from: Kind, to: Kind, bits: i64) -> i64 {
-    match (is_integer(from), to) {
+    match (from.is_integer(), to) {
         (true, Kind::Float) => (bits as f32).to_bits().into(),
         (true, Kind::Double) => (bits as f64).to_bits() as i64,
         (true, _) => bits,
@@ -70,10 +70,6 @@ fn convert(from: Kind, to: Kind, bits: i64) -> i64 {
         (false, Kind::Double) => real(from, bits).to_bits() as i64,
         (false, _) => real(from, bits) as i64,
     }
-}
-
-pub fn is_integer(kind: Kind) -> bool {
-    matches!(kind, Kind::Int | Kind::Long)
 }
 
 pub fn width(kind: Kind) -> i64 {
@@ -89,7 +85,7 @@ impl Editor<'_> {
         let (left, right) = (node.inputs[0], node.inputs[1]);
         match (self.graph.bits(left), self.graph.bits(right)) {
             (Some(left), Some(right)) => evaluate(op, kind, left, right).map(|bits| self.graph.constant(kind, bits)),
-            _ if !is_integer(kind) => None,
+            _ if !kind.is_integer() => None,
             (_, Some(constant)) => self.fold_with_constant(op, kind, left, constant),
             _ => self.fold_variables(op, kind, left, right),
         }
@@ -158,9 +154,9 @@ impl Editor<'_> {
         if let Some(bits) = self.graph.bits(input) {
             let unsigned = bits as u64 & u64::MAX >> (64 - width(from));
             let result = match op {
-                Unary::Negate if is_integer(kind) => bits.wrapping_neg(),
+                Unary::Negate if kind.is_integer() => bits.wrapping_neg(),
                 Unary::Negate => bits ^ 1 << (width(kind) - 1),
-                Unary::Abs if is_integer(kind) => bits.wrapping_abs(),
+                Unary::Abs if kind.is_integer() => bits.wrapping_abs(),
                 Unary::Convert => convert(from, kind, bits),
                 Unary::Narrow(BasicType::Byte) => (bits as i8).into(),
                 Unary::Narrow(BasicType::Char) => (bits as u16).into(),
@@ -182,7 +178,7 @@ impl Editor<'_> {
             Unary::Reinterpret if width(from) >= width(kind) => undone,
             Unary::Negate | Unary::ReverseBytes => undone,
             Unary::Narrow(element) => Range::of(element).covers(self.range(input)).then_some(input),
-            Unary::Abs if is_integer(kind) => (self.range(input).low >= 0).then_some(input),
+            Unary::Abs if kind.is_integer() => (self.range(input).low >= 0).then_some(input),
             _ => None,
         }
     }

@@ -1,6 +1,6 @@
 //! What tests have shown about values. A fact holds in the block where it was learnt and in those that it dominates.
 
-use rjvm_classfile::{BasicType, Kind};
+use rjvm_classfile::BasicType;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -183,9 +183,7 @@ impl Editor<'_> {
             Op::Atomic(Atomic::CompareAndSet, _) => Some(Range::new(0, 1)),
             Op::Compare(_) => Some(Range::new(-1, 1)),
             _ if depth == 0 => None,
-            Op::Unary(Unary::Convert) if matches!(self.graph.kind(node.inputs[0]), Kind::Int | Kind::Long) => {
-                Some(input(0))
-            }
+            Op::Unary(Unary::Convert) if self.graph.kind(node.inputs[0]).is_integer() => Some(input(0)),
             Op::Select(test) => Some(input(test.check.arity()).union(input(test.check.arity() + 1))),
             Op::Phi => {
                 let constant = |&input: &Value| self.graph.bits(input).map(|bits| Range::new(bits, bits));

@@ -82,7 +82,7 @@ impl Editor<'_> {
         let Node { op, inputs, .. } = self.graph[value].clone();
         if let Some(written) = op.clobbers() {
             let graph = &self.graph;
-            let is_fresh = |object: Value| matches!(graph[object].op, Op::New(_) | Op::NewArray(..));
+            let is_fresh = |object: Value| graph[object].op.is_new();
             let is_elsewhere = |entry: &Remembered| match op {
                 Op::Store(access) if written.is_tracked() => {
                     let index = (access.scale != 0).then(|| graph.bits(inputs[1])).flatten();

@@ -7,7 +7,9 @@
 mod arithmetic;
 mod division;
 mod facts;
+mod learning;
 mod memory;
+mod mirrors;
 mod questions;
 
 use rjvm_classfile::{BasicType, Kind};

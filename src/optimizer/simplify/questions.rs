@@ -1,15 +1,12 @@
-//! Deciding tests, and learning from those that pass.
+//! Deciding tests.
 
-use std::mem::offset_of;
-
+use rjvm_classfile::Kind;
 use rjvm_classfile::bytecode::{CompareOp, Condition};
-use rjvm_classfile::{BasicType, Kind};
-use rjvm_compiler::abi::{ClassFlags, ClassHeader, KnownField};
+use rjvm_compiler::abi::ClassFlags;
 
-use super::arithmetic::{is_integer, real};
-use super::facts::Fact;
-use super::{Editor, Range};
-use crate::ir::{Access, Binary, Check, Inputs, Memory, Node, OnNull, Op, Test, Type, Unary, Value};
+use super::Editor;
+use super::arithmetic::real;
+use crate::ir::{Binary, Check, Inputs, Node, OnNull, Op, Test, Unary, Value};
 use crate::vm::ClassRef;
 
 /// A test with its operands.
@@ -69,16 +66,13 @@ impl Question {
         Inputs::from_slice(&[self.left, self.right][..self.test.check.arity()])
     }
 
-    /// Makes a node ask this question in place of its own. Yields no replacement for the node.
-    pub fn write_to(self, node: &mut Node) -> Option<Value> {
+    /// Makes a guard, a branch or a select ask this question in place of its own.
+    pub fn write_to(self, node: &mut Node) {
         let mut inputs = self.inputs();
-        inputs.extend_from_slice(&node.inputs[node.op.test()?.check.arity()..]);
+        inputs.extend_from_slice(&node.inputs[node.op.test().expect("the node has a test").check.arity()..]);
         (node.op, node.inputs) = (node.op.with_test(self.test), inputs);
-        None
     }
 }
-
-const MIRROR_SLOT: i32 = offset_of!(ClassHeader, mirror_slot) as i32;
 
 impl Editor<'_> {
     pub fn decide(&mut self, question: Question) -> Decision {
@@ -112,14 +106,13 @@ impl Editor<'_> {
 
     fn decide_identity(&mut self, left: Value, right: Value) -> Option<Decision> {
         let (left_op, right_op) = (self.graph[left].op, self.graph[right].op);
-        let is_fresh = |op| matches!(op, Op::New(_) | Op::NewArray(..));
-        let is_distinct = |op: Op| is_fresh(op) || op.is_constant() || matches!(op, Op::Parameter(_));
+        let is_distinct = |op: Op| op.is_new() || op.is_constant() || matches!(op, Op::Parameter(_));
         let is_null = right_op == Op::Const(0);
         Some(match (left_op, right_op) {
             _ if left == right => Decision::Known(true),
             (Op::Object(ours, _), Op::Object(theirs, _)) => Decision::Known(ours == theirs),
             _ if is_null && self.type_of(left).non_null => Decision::Known(false),
-            _ if is_fresh(left_op) && is_distinct(right_op) || is_fresh(right_op) && is_distinct(left_op) => {
+            _ if left_op.is_new() && is_distinct(right_op) || right_op.is_new() && is_distinct(left_op) => {
                 Decision::Known(false)
             }
             _ if left_op == Op::Const(0) || left_op.is_constant() && !right_op.is_constant() => {
@@ -253,108 +246,10 @@ impl Editor<'_> {
         match self.decide(Question::new(test, &node.inputs)) {
             Decision::Known(holds) => Some(if holds { if_so } else { if_not }),
             Decision::Open(_) if if_so == if_not => Some(if_so),
-            Decision::Open(question) => question.write_to(node),
+            Decision::Open(question) => {
+                question.write_to(node);
+                None
+            }
         }
-    }
-
-    /// Notes that the answer to a question is yes, from here on.
-    pub(super) fn learn(&mut self, Question { test, left, right }: Question) {
-        let holds = !test.negated;
-        self.facts.record_answer(self.block, (test.check, left, right), holds);
-        match test.check {
-            Check::Instance(class, on_null) if holds => {
-                self.refine(left, Type { class: Some(class), exact: false, non_null: on_null != OnNull::Passes });
-            }
-            Check::Instance(_, OnNull::Passes) => self.refine(left, Type::NON_NULL),
-            Check::Exact(class) if holds => self.refine(left, Type::exactly(class)),
-            Check::Equal
-                if !holds && self.graph[right].op == Op::Const(0) && self.graph.kind(left) == Kind::Reference =>
-            {
-                self.refine(left, Type::NON_NULL);
-            }
-            Check::Equal | Check::Less | Check::Below if is_integer(self.graph.kind(left)) => {
-                self.learn_order(test, left, right)
-            }
-            _ => {}
-        }
-    }
-
-    fn learn_order(&mut self, test: Test, left: Value, right: Value) {
-        let (ours, theirs) = (self.range(left), self.range(right));
-        match (test.check, test.negated) {
-            (Check::Equal, false) => self.bound(left, theirs),
-            (Check::Equal, true) if theirs == Range::new(ours.low, ours.low) => {
-                self.bound(left, Range::new(ours.low.saturating_add(1), ours.high));
-            }
-            (Check::Less, false) => {
-                self.bound(left, Range::new(ours.low, theirs.high.saturating_sub(1)));
-                self.bound(right, Range::new(ours.low.saturating_add(1), theirs.high));
-            }
-            (Check::Less, true) => {
-                self.bound(left, Range::new(theirs.low, ours.high));
-                self.bound(right, Range::new(theirs.low, ours.high));
-            }
-            (Check::Below, false) if theirs.low >= 0 => {
-                self.bound(left, Range::new(0, ours.high));
-                self.learn(Question::of(Check::Less, &[left, right]));
-            }
-            _ => {}
-        }
-    }
-
-    /// Adds to what is known of a reference from here on.
-    pub fn refine(&mut self, value: Value, learnt: Type) {
-        let known = self.type_of(value);
-        let is_sharper = match (learnt.class, known.class) {
-            (Some(new), Some(old)) => !known.exact && (new.is_subtype_of(&old) || old.is(ClassFlags::INTERFACE)),
-            (new, _) => new.is_some(),
-        };
-        let ty = Type { non_null: known.non_null || learnt.non_null, ..if is_sharper { learnt } else { known } };
-        let ty = Type { exact: ty.exact || ty.class.is_some_and(|class| class.is(ClassFlags::FINAL)), ..ty };
-        if ty != known && !self.graph[value].op.is_constant() {
-            self.facts.record(self.block, value, Fact::Type(ty));
-        }
-    }
-
-    /// What holds of a value that is one of two.
-    pub fn either(&self, a: Type, b: Type) -> Type {
-        let class = a
-            .class
-            .zip(b.class)
-            .and_then(|(a, b)| if a.is_subtype_of(&b) { Some(b) } else { b.is_subtype_of(&a).then_some(a) });
-        Type { class, exact: a.exact && b.exact && a.class == b.class, non_null: a.non_null && b.non_null }
-    }
-
-    /// The `Class` object of the class at an address.
-    pub fn mirror(&mut self, class: Value) -> Value {
-        if let Some(address) = self.graph.bits(class) {
-            return self.constant(self.vm.mirror(self.vm.class_at(address as u32)), BasicType::Reference, 0);
-        }
-        let slot = self.load(Access::new(BasicType::Long, Memory::Immutable, MIRROR_SLOT), &[class]);
-        let ty = self.vm.boot_class(b"Ljava/lang/Class;").map_or(Type::NON_NULL, Type::exactly);
-        let load = Op::Load(Access::new(BasicType::Reference, Memory::Immutable, 0));
-        self.add(Node::new(load, Some(Kind::Reference), &[slot]).typed(ty))
-    }
-
-    /// The address of the class that a `Class` object stands for, where that takes no load.
-    fn known_mirrored(&mut self, mirror: Value) -> Option<Value> {
-        if let Some(object) = self.graph.as_object(mirror) {
-            return Some(self.graph.long(self.vm.mirrored_class(object)?.address() as i64));
-        }
-        let base_of = |value: Value, offset: i32| match self.graph[value].op {
-            Op::Load(access) if (access.memory, access.offset) == (Memory::Immutable, offset) => {
-                Some(self.graph[value].inputs[0])
-            }
-            _ => None,
-        };
-        base_of(base_of(mirror, 0)?, MIRROR_SLOT)
-    }
-
-    /// The address of the class that a `Class` object, which is not null, stands for.
-    pub fn mirrored(&mut self, mirror: Value) -> Value {
-        self.known_mirrored(mirror).unwrap_or_else(|| {
-            let offset = self.vm.field_offset(KnownField::ClassVmClass).expect("Class is loaded before anything runs");
-            self.load(Access::new(BasicType::Long, Memory::Immutable, offset), &[mirror])
-        })
     }
 }

@@ -61,7 +61,8 @@ super::flags! {
     "CMSInitiatingOccupancyFraction" => cms_initiating_occupancy_fraction: i32 = -1, valid -1..=100;
     /// Have G1 and CMS answer `System.gc()` with a concurrent cycle, not with a full pause.
     "ExplicitGCInvokesConcurrent" => explicit_gc_invokes_concurrent: bool = false;
-    /// Threads that work beside the application. Unless set, one for every four processors, and all while a thread stalls.
+    /// Threads that work beside the application. Unless set, one for every four processors, and all while a thread
+    /// stalls.
     "ConcGCThreads" => conc_gc_threads: u32 = 0, valid 0..=1024;
     /// Start a collection at least this often, in seconds. 0 leaves it to the allocation rate.
     "ZCollectionInterval" => z_collection_interval: f64 = 0.0, valid 0.0..;

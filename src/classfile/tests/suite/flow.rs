@@ -45,7 +45,8 @@ fn blocks_are_linked_and_ordered() {
 
 #[test]
 fn a_slot_is_a_reference_only_if_it_is_one_on_every_path() {
-    let code = "aload_0 astore_2 aload_0 astore_3 loop: iload_1 ifeq >end iconst_0 istore_2 goto >loop end: return dead: return";
+    let code = "aload_0 astore_2 aload_0 astore_3 \
+                loop: iload_1 ifeq >end iconst_0 istore_2 goto >loop end: return dead: return";
     let subject = Subject::new("m:(LT;I)V", body(code));
     assert_eq!(subject.references("loop").unwrap(), [0, 3]);
     assert_eq!(subject.references("dead"), None);

@@ -1,6 +1,7 @@
 //! Damaged class files cause no panic, and the data flow is right for those that still verify.
 
-use crate::Random;
+use fastrand::Rng;
+
 use crate::builder::sample;
 use crate::exercise::exercise;
 
@@ -8,13 +9,13 @@ use crate::exercise::exercise;
 fn mutants_are_refused_or_analyzed() {
     let original = sample().bytes();
     assert!(exercise(&original));
-    let mut random = Random(1);
+    let mut random = Rng::with_seed(1);
     let survives = |_: &usize| {
         let mut bytes = original.clone();
-        for _ in 0..=random.below(3) {
-            let position = random.below(bytes.len());
-            let nearby = bytes[position].wrapping_add(random.below(5) as u8).wrapping_sub(2);
-            bytes[position] = [nearby, random.below(256) as u8][random.below(2)];
+        for _ in 0..=random.usize(..3) {
+            let position = random.usize(..bytes.len());
+            let nearby = bytes[position].wrapping_add(random.u8(..5)).wrapping_sub(2);
+            bytes[position] = if random.bool() { nearby } else { random.u8(..) };
         }
         exercise(&bytes)
     };

@@ -1,17 +1,17 @@
 //! Inlining of subroutines: a method does the same before and after, on the same source lines.
 
+use fastrand::Rng;
 use rjvm_classfile::bytecode::Condition;
 use rjvm_classfile::flow::{InlineError, has_subroutines, inline_subroutines};
 use rjvm_classfile::{Code, Instruction};
 
-use crate::Random;
 use crate::builder::{Body, Builder, STATIC, body};
 use crate::exercise::check_flow;
 
 /// Runs the few instructions that these tests use. Gives the operand and line of each `iinc` that ran.
 /// Each `iload` is a coin toss.
 fn trace(code: &Code, seed: u64) -> Vec<(i16, Option<u16>)> {
-    let (mut random, mut events, mut bci) = (Random(seed), vec![], 0);
+    let (mut random, mut events, mut bci) = (Rng::with_seed(seed), vec![], 0);
     let (mut stack, mut locals) = (vec![], vec![0; code.max_locals.into()]);
     loop {
         let (instruction, mut next) = code.instruction_at(bci);
@@ -19,7 +19,7 @@ fn trace(code: &Code, seed: u64) -> Vec<(i16, Option<u16>)> {
             Instruction::Nop => {}
             Instruction::Increment(_, mark) => events.push((mark, code.line_at(bci))),
             Instruction::NullConst => stack.push(0),
-            Instruction::Load(..) => stack.push(random.below(2) as u32),
+            Instruction::Load(..) => stack.push(random.u32(..2)),
             Instruction::Store(_, slot) => locals[usize::from(slot)] = stack.pop().unwrap(),
             Instruction::Stack(operation) => {
                 let operands = stack.split_off(stack.len() - operation.shuffle().0);
@@ -60,7 +60,7 @@ fn check(body: Body) -> Result<usize, InlineError> {
 
 /// Writes random nests of `try`, `finally`, loops and `break`, as compilers before Java 6 translated them.
 struct Generator {
-    random: Random,
+    random: Rng,
     code: String,
     handlers: Vec<String>,
     lines: Vec<String>,
@@ -76,12 +76,12 @@ enum Scope {
 
 impl Generator {
     fn statements(&mut self, depth: usize, scopes: &[Scope]) {
-        for _ in 0..=self.random.below(2) {
+        for _ in 0..=self.random.usize(..2) {
             self.count += 1;
             let id = self.count;
             self.code += &format!("line{id}: iinc 0 {} ", id % 128);
             self.lines.push(format!("@line{id} #{id}"));
-            match self.random.below(if depth < 4 { 7 } else { 3 }) {
+            match self.random.usize(..if depth < 4 { 7 } else { 3 }) {
                 0 => self.code += &format!("iload_0 ifeq >end{id} aconst_null athrow "),
                 1 => self.leave(id, scopes),
                 2 => self.code += &format!("iload_0 lookupswitch align >>end{id} ##1 ##1 >>line{id} "),
@@ -125,7 +125,7 @@ impl Generator {
 fn random_nests_of_finally_keep_their_meaning() {
     for seed in 0..80 {
         let mut generator =
-            Generator { random: Random(seed), code: String::new(), handlers: vec![], lines: vec![], count: 0 };
+            Generator { random: Rng::with_seed(seed), code: String::new(), handlers: vec![], lines: vec![], count: 0 };
         generator.statements(0, &[]);
         let table = |rows: &[String]| format!("#{} {}", rows.len(), rows.join(" "));
         let (code, handlers, lines) = (generator.code + "return", table(&generator.handlers), table(&generator.lines));
@@ -138,7 +138,8 @@ fn addresses_may_be_shuffled_dropped_or_skipped() {
     for code in [
         "jsr >s jsr >s return s: aconst_null swap dup astore_1 astore_2 pop iinc 0 1 ret 1",
         "again: jsr >s return s: pop iinc 0 1 iload_0 ifeq >again return",
-        "jsr >outer iinc 0 1 return outer: astore_1 jsr >inner iinc 0 2 ret 1 inner: astore_2 iload_0 ifeq >a ret 1 a: ret 2",
+        "jsr >outer iinc 0 1 return outer: astore_1 jsr >inner iinc 0 2 ret 1 \
+         inner: astore_2 iload_0 ifeq >a ret 1 a: ret 2",
     ] {
         check(body(code)).unwrap();
     }

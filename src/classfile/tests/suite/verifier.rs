@@ -132,7 +132,8 @@ fn paths_match_the_stack_map() {
         "m:()V | sipush #0 return | #1 1 | StackMapTable error: bad offset",
         "m:()V | nop return | #1 250 #1 | StackMapTable format error",
         "m:(IJ)I | nop iload_0 ireturn | #1 250 #1 | ok",
-        "m:(I)I | fconst_0 fstore_0 nop a: athrow | #1 67 7 C=java/lang/Throwable | #1 #0 @a @a #0 | Stack map does not",
+        "m:(I)I | fconst_0 fstore_0 nop a: athrow | #1 67 7 C=java/lang/Throwable | #1 #0 @a @a #0 \
+         | Stack map does not",
         "m:(I)V | fconst_0 fstore_0 b: return a: athrow | #1 67 7 C=java/lang/Throwable | #1 #0 @b @a #0 | ok",
         "m:()V | return a: return | #1 65 7 C=T | #1 #0 @a @a C=T | Catch type is not a subclass of Throwable",
     ]);
@@ -150,7 +151,8 @@ fn objects_are_initialized_before_use() {
         "<init>:()V | aload_0 iconst_0 putfield F=T.own:I aload_0 invokespecial M=p/Base.<init>:()V return | ok",
         "<init>:()V | aload_0 iconst_0 putfield F=T.guarded:I return | Bad type on operand stack in putfield",
         "<init>:()V | goto >a a: return | #1 250 #3 | Inconsistent stackmap frames",
-        "<init>:()V | aload_0 invokespecial M=T.<init>:()V a: return b: return | #1 255 @b #0 #1 0 | #1 #1 @a @b #0 | Stack map",
+        "<init>:()V | aload_0 invokespecial M=T.<init>:()V a: return b: return | #1 255 @b #0 #1 0 | #1 #1 @a @b #0 \
+         | Stack map",
     ]);
 }
 
@@ -160,7 +162,8 @@ fn protected_members_are_guarded() {
         "m:(LT;)I | aload_0 getfield F=p/Base.guarded:I ireturn | ok",
         "m:(Lp/Base;)I | aload_0 getfield F=p/Base.guarded:I ireturn | Bad access to protected data in getfield",
         "m:()V | new C=p/Base invokespecial M=p/Base.<init>:()V return | Bad access to protected <init> method",
-        "m:(Lp/Base;)V | aload_0 invokevirtual M=p/Base.clone:()V return | Bad access to protected data in invokevirtual",
+        "m:(Lp/Base;)V | aload_0 invokevirtual M=p/Base.clone:()V return \
+         | Bad access to protected data in invokevirtual",
         "m:([I)V | aload_0 invokevirtual M=java/lang/Object.clone:()V return | ok",
         "own:()V | aload_0 invokespecial M=java/lang/Throwable.f:()V return | Bad invokespecial instruction",
     ]);

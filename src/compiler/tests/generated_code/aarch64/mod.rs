@@ -124,7 +124,8 @@ fn integer_arithmetic() {
         |masm, width| {
             [Negate, ReverseBytes, TrailingZeros, CountOnes].into_iter().for_each(|op| masm.unary(op, width, A))
         },
-        "neg R1, R1; rev R1, R1; rbit R1, R1; clz R1, R1; fmov F31, R1; cnt v31.8b, v31.8b; addv b31, v31.8b; fmov x1, d31",
+        "neg R1, R1; rev R1, R1; rbit R1, R1; clz R1, R1; \
+         fmov F31, R1; cnt v31.8b, v31.8b; addv b31, v31.8b; fmov x1, d31",
     );
 }
 

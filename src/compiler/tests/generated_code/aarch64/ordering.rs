@@ -22,8 +22,8 @@ fn each_atomic_operation_is_a_full_fence() {
         |masm, width| looping(masm, |masm, failed| masm.compare_exchange(width, B.at(8), A, C, Some(failed))),
         by_processor(
             "add x16, x20, 0x8; mov x17, x1; casal R17, R27, [x16]; cmp R17, R1; mov x1, x17; b.ne 0x0",
-            "add x16, x20, 0x8; ldxr R17, [x16]; cmp R17, R1; b.ne 0x18; stlxr w18, R27, [x16]; cbnz w18, 0x4; dmb ish; \
-             mov x1, x17; b.ne 0x0",
+            "add x16, x20, 0x8; ldxr R17, [x16]; cmp R17, R1; b.ne 0x18; stlxr w18, R27, [x16]; cbnz w18, 0x4; \
+             dmb ish; mov x1, x17; b.ne 0x0",
         ),
     );
     expect_sized(
