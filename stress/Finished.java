@@ -7,7 +7,8 @@ record Finished(String output, Map<String, Double> metrics) {
         Path folder = Files.createTempDirectory("stress"), errors = Files.createTempFile("stress", ".err");
         try {
             long start = System.nanoTime();
-            Process process = new ProcessBuilder(command).directory(folder.toFile()).redirectError(errors.toFile()).start();
+            Process process = new ProcessBuilder(command).directory(folder.toFile())
+                    .redirectError(errors.toFile()).start();
             String output = process.inputReader().readAllAsString();
             if (process.waitFor() != 0) throw new AssertionError(command + " failed:\n" + Files.readString(errors));
             double wall = (System.nanoTime() - start) / 1e6;

@@ -3,11 +3,13 @@ import module java.base;
 /** Reads from /proc what another process keeps in memory, and how often its threads wake. */
 final class Footprint {
     private static final Pattern MAPPING =
-            Pattern.compile("^(\\p{XDigit}+)-(\\p{XDigit}+) (\\S+) \\S+ \\S+ \\S+ *(.*)$(?s:.*?)^Rss: +(\\d+)", Pattern.MULTILINE);
+            Pattern.compile("^(\\p{XDigit}+)-(\\p{XDigit}+) (\\S+) \\S+ \\S+ \\S+ *(.*)$(?s:.*?)^Rss: +(\\d+)",
+                    Pattern.MULTILINE);
     private static final Pattern SWITCHES = Pattern.compile("^voluntary_ctxt_switches:\\s+(\\d+)", Pattern.MULTILINE);
 
     enum Part {
-        HEAP("Java heap"), CODE("generated code"), STACKS("stacks"), FILES("mapped files"), REST("metadata and side tables");
+        HEAP("Java heap"), CODE("generated code"), STACKS("stacks"), FILES("mapped files"),
+        REST("metadata and side tables");
 
         final String label;
 
@@ -26,7 +28,8 @@ final class Footprint {
         Map<Part, Double> parts = new EnumMap<>(Part.class);
         NavigableSet<Long> stackPointers = stackPointers();
         for (MatchResult mapping : MAPPING.matcher(Files.readString(process.resolve("smaps"))).results().toList()) {
-            long start = Long.parseUnsignedLong(mapping.group(1), 16), end = Long.parseUnsignedLong(mapping.group(2), 16);
+            long start = Long.parseUnsignedLong(mapping.group(1), 16);
+            long end = Long.parseUnsignedLong(mapping.group(2), 16);
             String name = mapping.group(4);
             if (name.startsWith("/memfd:java_heap")) continue;
             Part part = name.startsWith("/") && !name.startsWith("/memfd:") ? Part.FILES
@@ -43,7 +46,8 @@ final class Footprint {
         Map<String, Long> sleeps = new HashMap<>();
         for (String status : ofEachThread("status")) {
             String name = status.lines().findFirst().orElseThrow().replaceFirst("Name:\\s*", "");
-            SWITCHES.matcher(status).results().forEach(count -> sleeps.merge(name, Long.valueOf(count.group(1)), Long::sum));
+            SWITCHES.matcher(status).results()
+                    .forEach(count -> sleeps.merge(name, Long.valueOf(count.group(1)), Long::sum));
         }
         return sleeps;
     }

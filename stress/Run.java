@@ -11,7 +11,8 @@ record Run(Path source, String label, String flags, String arguments) {
             try (Stream<Path> files = Files.list(folder)) {
                 for (Path file : files.sorted().toList()) {
                     HEADER.matcher(Files.readString(file)).results()
-                            .forEach(line -> runs.add(new Run(file, line.group(1).strip(), line.group(2), line.group(3))));
+                            .forEach(line ->
+                                    runs.add(new Run(file, line.group(1).strip(), line.group(2), line.group(3))));
                 }
             }
         }
@@ -22,7 +23,9 @@ record Run(Path source, String label, String flags, String arguments) {
     static List<Run> select(List<Run> all, List<String> names) {
         List<Run> selected = new ArrayList<>();
         for (String name : names) {
-            if (!selected.addAll(all.stream().filter(run -> List.of("all", run.folder(), run.mainClass(), run.name()).contains(name)).toList())) {
+            if (!selected.addAll(all.stream()
+                    .filter(run -> List.of("all", run.folder(), run.mainClass(), run.name()).contains(name))
+                    .toList())) {
                 throw new IllegalArgumentException(name + " is none of " + all.stream().map(Run::name).toList());
             }
         }
@@ -31,7 +34,8 @@ record Run(Path source, String label, String flags, String arguments) {
 
     /** The figures that a benchmark wrote to its standard error. */
     static Map<String, Double> metrics(String errors) {
-        return METRIC.matcher(errors).results().collect(Collectors.toMap(line -> line.group(1), line -> Double.valueOf(line.group(2))));
+        return METRIC.matcher(errors).results()
+                .collect(Collectors.toMap(line -> line.group(1), line -> Double.valueOf(line.group(2))));
     }
 
     String folder() { return source.getParent().getFileName().toString(); }

@@ -1,8 +1,8 @@
 import module java.base;
 
 /**
- * Runs the Spring Boot service of tests/outside on rjvm and on the JDK's own VM, in turns, and prints the medians of its
- * time to a first answer, its memory then and after a load, and its activity while idle.
+ * Runs the Spring Boot service of tests/outside on rjvm and on the JDK's own VM, in turns, and prints the medians of
+ * its time to a first answer, its memory then and after a load, and its activity while idle.
  */
 public final class Service {
     private static final String ROW = "%-44s %9s %9s %6s%n";
@@ -10,7 +10,8 @@ public final class Service {
     private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
     private static final int CLIENTS = 4, REQUESTS = 10_000, IDLE_SECONDS = 4;
     /** The service's own threads that run timers, by the start of their names. */
-    private static final Pattern TIMERS = Pattern.compile("Catalina|container|http-nio|Hikari|ForkJoinPool|VirtualThread");
+    private static final Pattern TIMERS =
+            Pattern.compile("Catalina|container|http-nio|Hikari|ForkJoinPool|VirtualThread");
 
     public static void main(String[] arguments) throws Exception {
         int rounds = Math.max(Integer.parseUnsignedInt(System.getenv().getOrDefault("ROUNDS", "3")), 1);
@@ -27,15 +28,18 @@ public final class Service {
         }
     }
 
-    private static Map<String, Double> measure(String vm, String collector, String classPath, List<String> flags) throws Exception {
+    private static Map<String, Double> measure(String vm, String collector, String classPath, List<String> flags)
+            throws Exception {
         int port;
         try (ServerSocket probe = new ServerSocket(0, 1, LOOPBACK)) {
             port = probe.getLocalPort();
         }
         List<String> command = new ArrayList<>(List.of(vm, "-XX:+Use" + collector + "GC", "-Xmx512m"));
         command.addAll(flags);
-        command.addAll(List.of("-cp", classPath, "org.springframework.boot.SpringApplication", "--spring.main.sources=sample.Accounts",
-                "--server.address=" + LOOPBACK.getHostAddress(), "--server.port=" + port, "--spring.threads.virtual.enabled=true",
+        command.addAll(List.of("-cp", classPath, "org.springframework.boot.SpringApplication",
+                "--spring.main.sources=sample.Accounts",
+                "--server.address=" + LOOPBACK.getHostAddress(), "--server.port=" + port,
+                "--spring.threads.virtual.enabled=true",
                 "--spring.datasource.url=jdbc:h2:mem:bank;LOCK_TIMEOUT=60000"));
         Map<String, Double> figures = new LinkedHashMap<>();
         long start = System.nanoTime();
@@ -69,7 +73,8 @@ public final class Service {
 
     private static void load(int port) throws InterruptedException, ExecutionException {
         try (ExecutorService clients = Executors.newFixedThreadPool(CLIENTS)) {
-            List<Callable<Void>> requests = IntStream.range(0, REQUESTS).<Callable<Void>>mapToObj(i -> () -> deposit(port, i % 8)).toList();
+            List<Callable<Void>> requests = IntStream.range(0, REQUESTS)
+                    .<Callable<Void>>mapToObj(i -> () -> deposit(port, i % 8)).toList();
             for (Future<Void> done : clients.invokeAll(requests)) done.get();
         }
     }
@@ -77,24 +82,28 @@ public final class Service {
     private static Void deposit(int port, int account) throws IOException {
         try (Socket socket = new Socket(LOOPBACK, port)) {
             socket.setSoTimeout(60_000);
-            socket.getOutputStream().write(("POST /deposit/" + account + " HTTP/1.0\r\nContent-Length: 0\r\n\r\n").getBytes());
+            socket.getOutputStream()
+                    .write(("POST /deposit/" + account + " HTTP/1.0\r\nContent-Length: 0\r\n\r\n").getBytes());
             String answer = new String(socket.getInputStream().readAllBytes());
             if (!answer.contains("{\"account\":" + account)) throw new AssertionError("the service answered " + answer);
             return null;
         }
     }
 
-    private static void addMemory(Map<String, Double> figures, String state, Footprint footprint) throws IOException, InterruptedException {
+    private static void addMemory(Map<String, Double> figures, String state, Footprint footprint)
+            throws IOException, InterruptedException {
         Map<Footprint.Part, Double> parts = footprint.resident();
         figures.put(state + ": resident (MiB)", parts.values().stream().mapToDouble(size -> size).sum());
         parts.forEach((part, size) -> figures.put(state + ":   " + part.label, size));
     }
 
-    private static void addActivity(Map<String, Double> figures, Footprint footprint) throws IOException, InterruptedException {
+    private static void addActivity(Map<String, Double> figures, Footprint footprint)
+            throws IOException, InterruptedException {
         Map<String, Long> before = footprint.sleeps();
         double cpu = footprint.cpuMillis();
         Thread.sleep(Duration.ofSeconds(IDLE_SECONDS));
-        long wakeUps = footprint.sleeps().entrySet().stream().filter(thread -> !TIMERS.matcher(thread.getKey()).lookingAt())
+        long wakeUps = footprint.sleeps().entrySet().stream()
+                .filter(thread -> !TIMERS.matcher(thread.getKey()).lookingAt())
                 .mapToLong(thread -> Math.max(thread.getValue() - before.getOrDefault(thread.getKey(), 0L), 0)).sum();
         figures.put("idle: wake-ups of the VM's threads a second", (double) wakeUps / IDLE_SECONDS);
         figures.put("idle: CPU of the process (ms a second)", Math.max(footprint.cpuMillis() - cpu, 0) / IDLE_SECONDS);
@@ -104,5 +113,7 @@ public final class Service {
         return runs.stream().mapToDouble(run -> run.get(figure)).sorted().toArray()[runs.size() / 2];
     }
 
-    private static String format(String format, double value) { return Double.isFinite(value) ? String.format(Locale.ROOT, format, value) : ""; }
+    private static String format(String format, double value) {
+        return Double.isFinite(value) ? String.format(Locale.ROOT, format, value) : "";
+    }
 }

@@ -18,7 +18,8 @@ public final class Throughput {
             rounds = Integer.parseUnsignedInt(System.getenv().getOrDefault("ROUNDS", "3"));
             runs = Run.select(all, arguments.length == 0 ? List.of("all") : List.of(arguments));
         } catch (IllegalArgumentException mistake) {
-            System.err.println(mistake.getMessage() + "\nUsage: [ROUNDS=3] [COLLECTOR=Z] [PEER_COLLECTOR=Z] stress/throughput [kernels | applications | startup | NAME]...");
+            System.err.println(mistake.getMessage() + "\nUsage: [ROUNDS=3] [COLLECTOR=Z] [PEER_COLLECTOR=Z] "
+                    + "stress/throughput [kernels | applications | startup | NAME]...");
             System.exit(2);
             return;
         }
@@ -30,14 +31,17 @@ public final class Throughput {
     private static void compare(Run run, int rounds) throws IOException, InterruptedException {
         Optional<String> classPath = compile(run);
         if (classPath.isEmpty()) {
-            System.out.println(run.name() + " needs the Debian packages that the first lines of " + run.source() + " name.");
+            System.out.println(run.name() + " needs the Debian packages that the first lines of " + run.source()
+                    + " name.");
             return;
         }
         List<Finished> ours = new ArrayList<>(), theirs = new ArrayList<>();
         for (int round = 0; round < rounds; round++) {
             ours.add(measure(run, RJVM, COLLECTOR, classPath.get()));
             theirs.add(measure(run, PEER, PEER_COLLECTOR, classPath.get()));
-            if (!ours.getLast().output().equals(theirs.getLast().output())) throw new AssertionError(run.name() + ": the VMs' results differ");
+            if (!ours.getLast().output().equals(theirs.getLast().output())) {
+                throw new AssertionError(run.name() + ": the VMs' results differ");
+            }
         }
         List<String> cells = new ArrayList<>(List.of(run.name()));
         for (String metric : METRICS) {
@@ -61,19 +65,24 @@ public final class Throughput {
                 }
             }
         }
-        String[] options = {"-proc:none", "-d", classes.toString(), "-cp", classPath.toString(), run.source().toString()};
+        String[] options = {"-proc:none", "-d", classes.toString(), "-cp", classPath.toString(),
+                run.source().toString()};
         if (ToolProvider.findFirst("javac").orElseThrow().run(System.out, System.err, options) != 0) System.exit(1);
         return Optional.of(classPath.toString());
     }
 
-    private static Finished measure(Run run, String vm, String collector, String classPath) throws IOException, InterruptedException {
+    private static Finished measure(Run run, String vm, String collector, String classPath)
+            throws IOException, InterruptedException {
         return Finished.run(run.command(vm, classPath, List.of("-Xlog:disable", "-XX:+Use" + collector + "GC")));
     }
 
     /** Not a number if the benchmark has no such figure. */
     private static double median(List<Finished> results, String metric) {
-        return results.stream().mapToDouble(result -> result.metrics().getOrDefault(metric, Double.NaN)).sorted().toArray()[results.size() / 2];
+        return results.stream().mapToDouble(result -> result.metrics().getOrDefault(metric, Double.NaN)).sorted()
+                .toArray()[results.size() / 2];
     }
 
-    private static String format(String format, double value) { return Double.isNaN(value) ? "" : String.format(Locale.ROOT, format, value); }
+    private static String format(String format, double value) {
+        return Double.isNaN(value) ? "" : String.format(Locale.ROOT, format, value);
+    }
 }

@@ -1,7 +1,7 @@
 # Sourced from the project's root: builds rjvm and the benchmarks' drivers, and defines `drive CLASS ARGUMENTS...`.
 # RJVM names an executable to use in place of a fresh release build.
 source tests/jdk.sh
-[ -n "${RJVM:-}" ] || cargo build --release
+[ -n "${RJVM:-}" ] || cargo build --release --locked
 rjvm=$(realpath -e "${RJVM:-$target/release/rjvm}")
 
 compile() {

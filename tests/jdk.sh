@@ -1,11 +1,12 @@
 # Sets RJVM_JAVA_HOME to a JDK 25, and installs one if there is none. Sourced from the top of the repository.
 
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+own_jdk=$target/jdk/lib/jvm
 
 find_jdk() {
     local javac home
     javac=$(realpath -q "$(command -v javac)" 2>/dev/null) || true
-    for home in "${RJVM_JAVA_HOME:-}" "${JAVA_HOME:-}" "${javac%/bin/javac}" /usr/lib{,64}/jvm/* "$target/jdk/lib/jvm"; do
+    for home in "${RJVM_JAVA_HOME:-}" "${JAVA_HOME:-}" "${javac%/bin/javac}" /usr/lib{,64}/jvm/* "$own_jdk"; do
         if [ -x "$home/bin/javac" ] && grep -qs '^JAVA_VERSION="25[."-]' "$home/release"; then
             export RJVM_JAVA_HOME=$home
             return 0
@@ -38,4 +39,5 @@ if ! find_jdk; then
         echo "Could not get a JDK 25. Install one, or micromamba, or set RJVM_JAVA_HOME, and run this again." >&2
         exit 1
     }
+    [ "$RJVM_JAVA_HOME" != "$own_jdk" ] || echo "To run rjvm yourself on this JDK: export RJVM_JAVA_HOME=$own_jdk" >&2
 fi

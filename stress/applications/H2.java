@@ -20,8 +20,8 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 
 /**
- * Order entry in the manner of TPC-C on an in-memory H2 database. Two terminals each own a warehouse and contend for the rows of a
- * shared ledger. Their updates to the ledger commute, so the totals do not depend on interleaving.
+ * Order entry in the manner of TPC-C on an in-memory H2 database. Two terminals each own a warehouse and contend for
+ * the rows of a shared ledger. Their updates to the ledger commute, so the totals do not depend on interleaving.
  */
 public class H2 {
     private static final String URL = "jdbc:h2:mem:shop;LOCK_TIMEOUT=600000";
@@ -61,11 +61,13 @@ public class H2 {
                 report.append("terminal saw ").append(seen.get()).append('\n');
             }
             ResultSet totals = sql.executeQuery("""
-                    select (select count(*) from orders), (select sum(amount) from line), (select sum(quantity) from stock),
+                    select (select count(*) from orders), (select sum(amount) from line),
+                        (select sum(quantity) from stock),
                            (select sum(balance) from customer), (select sum(total) from ledger)""");
             totals.next();
             return report + "orders %s, sales %s, stock %s, balances %s, ledger %s".formatted(
-                    totals.getString(1), totals.getString(2), totals.getString(3), totals.getString(4), totals.getString(5));
+                    totals.getString(1), totals.getString(2), totals.getString(3), totals.getString(4),
+                    totals.getString(5));
         }
     }
 
@@ -87,7 +89,8 @@ public class H2 {
                 db = connection;
                 db.setAutoCommit(false);
                 for (int i = 0; i < TRANSACTIONS; i++) {
-                    int kind = random.nextInt(100), d = 1 + random.nextInt(DISTRICTS), c = 1 + random.nextInt(CUSTOMERS);
+                    int kind = random.nextInt(100);
+                    int d = 1 + random.nextInt(DISTRICTS), c = 1 + random.nextInt(CUSTOMERS);
                     long answer = kind < 45 ? newOrder(d, c)
                             : kind < 88 ? payment(d, c)
                             : kind < 92 ? orderStatus(d, c)
@@ -110,8 +113,10 @@ public class H2 {
             update("insert into orders values(?, ?, ?, ?, false)", w, d, o, c);
             for (int n = 5 + random.nextInt(10); n > 0; n--) {
                 int item = 1 + random.nextInt(ITEMS), count = 1 + random.nextInt(10);
-                BigDecimal amount = number("select price from item where id = ?", item).multiply(BigDecimal.valueOf(count));
-                update("update stock set quantity = quantity - ? + case when quantity < 20 then 91 else 0 end where w = ? and item = ?",
+                BigDecimal amount = number("select price from item where id = ?", item)
+                        .multiply(BigDecimal.valueOf(count));
+                update("update stock set quantity = quantity - ? + case when quantity < 20 then 91 else 0 end "
+                        + "where w = ? and item = ?",
                         count, w, item);
                 update("insert into line values(?, ?, ?, ?, ?, ?)", w, d, o, n, item, amount);
             }
@@ -120,7 +125,8 @@ public class H2 {
 
         private long payment(int d, int c) throws SQLException {
             BigDecimal amount = BigDecimal.valueOf(100 + random.nextInt(500_000), 2);
-            int payer = number("select max(c) from customer where w = ? and d = ? and name = ?", w, d, "name-" + c % 30).intValue();
+            int payer = number("select max(c) from customer where w = ? and d = ? and name = ?", w, d, "name-" + c % 30)
+                    .intValue();
             update("update customer set balance = balance - ? where w = ? and d = ? and c = ?", amount, w, d, payer);
             update("update ledger set total = total + ? where id = ?", amount, c % 2);
             return payer;
@@ -133,7 +139,8 @@ public class H2 {
 
         private long delivery(int d) throws SQLException {
             int oldest = number("select min(o) from orders where w = ? and d = ? and not delivered", w, d).intValue();
-            return update("update orders set delivered = true where w = ? and d = ? and o between ? and ?", w, d, oldest, oldest + 9);
+            return update("update orders set delivered = true where w = ? and d = ? and o between ? and ?", w, d,
+                    oldest, oldest + 9);
         }
 
         private long lowStock(int d) throws SQLException {

@@ -21,7 +21,10 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.zip.CRC32;
 
-/** A REST service's work: Jackson writes orders, binds them back to records and beans, edits them as trees and rejects bad ones. */
+/**
+ * A REST service's work: Jackson writes orders, binds them back to records and beans, edits them as trees and rejects
+ * bad ones.
+ */
 public class Jackson {
     private static final int ORDERS = 6000;
     private static final String[] CITIES = {"Oslo", "São Paulo", "Zürich", "東京", "Lagos", "\"Quoted\"\tTown"};
@@ -29,7 +32,8 @@ public class Jackson {
     public enum Status { OPEN, PAID, SHIPPED }
 
     @JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "kind")
-    @JsonSubTypes({@JsonSubTypes.Type(value = Card.class, name = "card"), @JsonSubTypes.Type(value = Invoice.class, name = "invoice")})
+    @JsonSubTypes({@JsonSubTypes.Type(value = Card.class, name = "card"),
+            @JsonSubTypes.Type(value = Invoice.class, name = "invoice")})
     public interface Payment {}
 
     public record Card(String lastDigits, int expiry) implements Payment {}
@@ -38,7 +42,8 @@ public class Jackson {
 
     public record Line(String sku, int quantity, BigDecimal price, double weight) {}
 
-    public record Order(UUID id, Status status, Customer customer, Payment payment, List<Line> lines, Map<String, String> labels) {}
+    public record Order(UUID id, Status status, Customer customer, Payment payment, List<Line> lines,
+            Map<String, String> labels) {}
 
     /** A bean, so that binding also goes through setters and fields. */
     @JsonInclude(JsonInclude.Include.NON_NULL)

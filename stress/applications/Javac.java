@@ -26,7 +26,10 @@ import javax.tools.SimpleJavaFileObject;
 import javax.tools.StandardJavaFileManager;
 import javax.tools.ToolProvider;
 
-/** A build server's work: javac compiles the JDK's own HTTP server, taken from {@code src.zip}, to class files in memory. */
+/**
+ * A build server's work: javac compiles the JDK's own HTTP server, taken from {@code src.zip}, to class files in
+ * memory.
+ */
 public class Javac {
     private static final String MODULE = "jdk.httpserver";
 
@@ -41,7 +44,8 @@ public class Javac {
         List<Path> sources = new ArrayList<>();
         try (FileSystem zip = FileSystems.newFileSystem(Path.of(System.getProperty("java.home"), "lib", "src.zip"));
                 Stream<Path> walk = Files.walk(zip.getPath(MODULE))) {
-            for (Path entry : walk.filter(Files::isRegularFile).filter(path -> !path.endsWith("module-info.java")).sorted().toList()) {
+            for (Path entry : walk.filter(Files::isRegularFile).filter(path -> !path.endsWith("module-info.java"))
+                    .sorted().toList()) {
                 Path copy = Path.of(entry.toString());
                 Files.createDirectories(copy.getParent());
                 sources.add(Files.copy(entry, copy, StandardCopyOption.REPLACE_EXISTING));
@@ -54,8 +58,10 @@ public class Javac {
         JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
         Map<String, ByteArrayOutputStream> classes = new TreeMap<>();
         try (StandardJavaFileManager files = javac.getStandardFileManager(null, Locale.ROOT, StandardCharsets.UTF_8)) {
-            List<String> options = List.of("--patch-module", MODULE + "=" + MODULE, "-g", "-proc:none", "-implicit:none", "-nowarn");
-            if (!javac.getTask(null, inMemory(files, classes), null, options, null, files.getJavaFileObjectsFromPaths(sources)).call()) {
+            List<String> options =
+                    List.of("--patch-module", MODULE + "=" + MODULE, "-g", "-proc:none", "-implicit:none", "-nowarn");
+            if (!javac.getTask(null, inMemory(files, classes), null, options, null,
+                    files.getJavaFileObjectsFromPaths(sources)).call()) {
                 throw new AssertionError("compilation failed");
             }
         }
@@ -68,7 +74,8 @@ public class Javac {
     private static JavaFileManager inMemory(JavaFileManager files, Map<String, ByteArrayOutputStream> classes) {
         return new ForwardingJavaFileManager<>(files) {
             @Override
-            public JavaFileObject getJavaFileForOutput(Location location, String name, JavaFileObject.Kind kind, FileObject sibling) {
+            public JavaFileObject getJavaFileForOutput(Location location, String name, JavaFileObject.Kind kind,
+                    FileObject sibling) {
                 return new SimpleJavaFileObject(URI.create("memory:///" + name + kind.extension), kind) {
                     @Override
                     public OutputStream openOutputStream() {

@@ -33,12 +33,16 @@ import org.apache.lucene.search.TopDocs;
 import org.apache.lucene.store.Directory;
 import org.apache.lucene.store.MMapDirectory;
 
-/** A search node's work: Lucene indexes, updates and merges documents in memory-mapped files, then answers a mix of queries. */
+/**
+ * A search node's work: Lucene indexes, updates and merges documents in memory-mapped files, then answers a mix of
+ * queries.
+ */
 public class Lucene {
     private static final int DOCUMENTS = 4000, QUERIES = 240, VOCABULARY = 8000;
     private static final String[] SYLLABLES = "ka ri to men sul da vo pre lin gu ash or tel ni bu zen".split(" ");
     private static final String[] ENDINGS = {"", "s", "ing", "ed", "ation"};
-    private static final String[] SHAPES = {"%s", "%s %s %s", "+%s +%s", "+%s -%s", "\"%s %s\"~4", "%.5s*", "title:%s^3 %s", "%s~1"};
+    private static final String[] SHAPES =
+            {"%s", "%s %s %s", "+%s +%s", "+%s -%s", "\"%s %s\"~4", "%.5s*", "title:%s^3 %s", "%s~1"};
 
     record Answers(int documents, long matches, long ranking) {}
 
@@ -82,7 +86,8 @@ public class Lucene {
         try (DirectoryReader reader = DirectoryReader.open(directory)) {
             IndexSearcher searcher = new IndexSearcher(reader);
             for (int i = 0; i < QUERIES; i++) {
-                Query query = parser.parse(SHAPES[i % SHAPES.length].formatted(word(random), word(random), word(random)));
+                Query query = parser.parse(
+                        SHAPES[i % SHAPES.length].formatted(word(random), word(random), word(random)));
                 if (i % 3 == 0) {
                     Query affordable = IntPoint.newRangeQuery("price", 0, random.nextInt(1000));
                     query = new BooleanQuery.Builder().add(query, Occur.MUST).add(affordable, Occur.FILTER).build();
@@ -90,7 +95,8 @@ public class Lucene {
                 TopDocs top = i % 5 == 0 ? searcher.search(query, 5, cheapest) : searcher.search(query, 5);
                 matches += searcher.count(query);
                 for (ScoreDoc hit : top.scoreDocs) {
-                    ranking = ranking * 31 + searcher.doc(hit.doc).get("id").hashCode() + Float.floatToIntBits(hit.score);
+                    ranking = ranking * 31 + searcher.doc(hit.doc).get("id").hashCode()
+                            + Float.floatToIntBits(hit.score);
                 }
             }
             return new Answers(reader.numDocs(), matches, ranking);
@@ -108,7 +114,8 @@ public class Lucene {
     /** A made-up word. As in real text, a few are common and most are rare. */
     private static String word(Random random) {
         StringBuilder word = new StringBuilder();
-        for (int rank = 16 + random.nextInt(1 + (VOCABULARY >> random.nextInt(10))); rank > 0; rank /= SYLLABLES.length) {
+        for (int rank = 16 + random.nextInt(1 + (VOCABULARY >> random.nextInt(10)));
+                rank > 0; rank /= SYLLABLES.length) {
             word.append(SYLLABLES[rank % SYLLABLES.length]);
         }
         return word.append(ENDINGS[random.nextInt(ENDINGS.length)]).toString();

@@ -37,7 +37,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.zip.CRC32;
 
-/** A key-value service over HTTP on Netty, with pooled direct buffers, and Netty clients that pipeline requests over loopback. */
+/**
+ * A key-value service over HTTP on Netty, with pooled direct buffers, and Netty clients that pipeline requests over
+ * loopback.
+ */
 public class Netty {
     private static final int CONNECTIONS = 4, REQUESTS = 6000, IN_FLIGHT = 16, KEYS = 300, MAX_BODY = 1 << 16;
 
@@ -60,7 +63,8 @@ public class Netty {
         List<Client> clients = new ArrayList<>();
         for (int i = 0; i < CONNECTIONS; i++) {
             Client client = new Client(new Random(i));
-            new Bootstrap().group(loop).channel(NioSocketChannel.class).handler(pipeline(HttpClientCodec::new, () -> client))
+            new Bootstrap().group(loop).channel(NioSocketChannel.class)
+                    .handler(pipeline(HttpClientCodec::new, () -> client))
                     .connect(server).sync();
             clients.add(client);
         }
@@ -86,13 +90,15 @@ public class Netty {
             ByteBuf known = values.get(key);
             FullHttpResponse response;
             if (request.method().equals(HttpMethod.PUT)) {
-                values.put(key, context.alloc().directBuffer(request.content().readableBytes()).writeBytes(request.content()));
+                values.put(key,
+                        context.alloc().directBuffer(request.content().readableBytes()).writeBytes(request.content()));
                 if (known != null) {
                     known.release();
                 }
                 response = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CREATED);
             } else if (known != null) {
-                response = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK, known.retainedDuplicate());
+                response = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK,
+                        known.retainedDuplicate());
             } else {
                 response = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.NOT_FOUND);
             }
@@ -153,7 +159,8 @@ public class Netty {
                 String uri = "/values?key=user%20" + random.nextInt(KEYS);
                 HttpMethod method = put ? HttpMethod.PUT : HttpMethod.GET;
                 FullHttpRequest request = new DefaultFullHttpRequest(HttpVersion.HTTP_1_1, method, uri, body);
-                request.headers().set("host", "127.0.0.1").set("accept", "application/octet-stream").setInt("x-request-id", sent++);
+                request.headers().set("host", "127.0.0.1").set("accept", "application/octet-stream")
+                        .setInt("x-request-id", sent++);
                 HttpUtil.setContentLength(request, body.readableBytes());
                 context.write(request);
             }

@@ -6,7 +6,10 @@ import org.mozilla.javascript.Context;
 import org.mozilla.javascript.Function;
 import org.mozilla.javascript.Scriptable;
 
-/** Embedded scripting: Rhino runs one log-analysis script twice, compiled to JVM classes and in its own bytecode interpreter. */
+/**
+ * Embedded scripting: Rhino runs one log-analysis script twice, compiled to JVM classes and in its own bytecode
+ * interpreter.
+ */
 public class Rhino {
     private static final String SCRIPT = """
             (function (count) {
@@ -19,7 +22,9 @@ public class Rhino {
                 }
 
                 function Series() { this.samples = []; this.errors = 0; }
-                Series.prototype.add = function (hit) { this.samples.push(hit.millis); if (hit.status >= 500) this.errors++; };
+                Series.prototype.add = function (hit) {
+                    this.samples.push(hit.millis); if (hit.status >= 500) this.errors++;
+                };
                 Series.prototype.summary = function () {
                     var sorted = this.samples.slice().sort((a, b) => a - b);
                     return { hits: sorted.length, errors: this.errors, p99: sorted[Math.floor(sorted.length * 0.99)],
@@ -28,7 +33,8 @@ public class Rhino {
 
                 var pattern = /^(\\w+) (GET|POST) (\\/[a-z]+)\\/(\\d+) (\\d{3}) (\\d+)ms$/;
                 var hits = lines.map(line => pattern.exec(line))
-                                .map(m => ({ user: m[1], path: m[3], item: +m[4], status: +m[5], millis: parseInt(m[6], 10) }));
+                                .map(m => ({ user: m[1], path: m[3], item: +m[4], status: +m[5],
+                                             millis: parseInt(m[6], 10) }));
                 var byPath = {}, visits = new Map(), refused = 0;
                 JSON.parse(JSON.stringify(hits)).forEach(function (hit) {
                     (byPath[hit.path] || (byPath[hit.path] = new Series())).add(hit);
@@ -52,7 +58,8 @@ public class Rhino {
                 var trails = Array.from(visits.values());
                 var spread = trails.reduce((sum, trail) => sum + distance(trail, trails[0]), 0);
                 return JSON.stringify({ refused: refused, spread: spread,
-                                        paths: Object.keys(byPath).sort().map(path => [path, byPath[path].summary()]) });
+                                        paths: Object.keys(byPath).sort()
+                                            .map(path => [path, byPath[path].summary()]) });
             })""";
 
     public static void main(String[] args) throws Exception {

@@ -32,8 +32,9 @@ import javax.net.ssl.TrustManagerFactory;
 import javax.security.auth.x500.X500Principal;
 
 /**
- * HTTPS over loopback between the JDK's own server and client: full handshakes with RSA and elliptic-curve keys, small requests and
- * bulk transfers. HotSpot runs much of this as intrinsics (AES, GHASH, ChaCha20, Poly1305, SHA-2, big-number multiplication).
+ * HTTPS over loopback between the JDK's own server and client: full handshakes with RSA and elliptic-curve keys, small
+ * requests and bulk transfers. HotSpot runs much of this as intrinsics (AES, GHASH, ChaCha20, Poly1305, SHA-2,
+ * big-number multiplication).
  */
 public class Tls {
     private static final int CONNECTIONS = 3, SMALL_REQUESTS = 8, BULK_BYTES = 1 << 20;
@@ -91,15 +92,18 @@ public class Tls {
     }
 
     /** One connection. A new context has no session to resume, so the handshake is a full one. */
-    private static void converse(URI uri, TrustManagerFactory trust, Suite suite, byte[] payload, MessageDigest digest) throws Exception {
+    private static void converse(URI uri, TrustManagerFactory trust, Suite suite, byte[] payload, MessageDigest digest)
+            throws Exception {
         SSLContext context = SSLContext.getInstance("TLS");
         context.init(null, trust.getTrustManagers(), null);
         SSLParameters only = new SSLParameters(new String[] {suite.cipher()}, new String[] {suite.protocol()});
-        HttpClient.Builder builder = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).sslContext(context).sslParameters(only);
+        HttpClient.Builder builder = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).sslContext(context)
+                .sslParameters(only);
         try (HttpClient client = builder.build()) {
             for (int i = 0; i <= SMALL_REQUESTS; i++) {
                 int length = i < SMALL_REQUESTS ? 100 + 300 * i : payload.length;
-                HttpRequest request = HttpRequest.newBuilder(uri).POST(HttpRequest.BodyPublishers.ofByteArray(payload, 0, length)).build();
+                HttpRequest request = HttpRequest.newBuilder(uri)
+                        .POST(HttpRequest.BodyPublishers.ofByteArray(payload, 0, length)).build();
                 HttpResponse<byte[]> response = client.send(request, HttpResponse.BodyHandlers.ofByteArray());
                 digest.update(response.sslSession().orElseThrow().getCipherSuite().getBytes(StandardCharsets.US_ASCII));
                 digest.update(response.body());
@@ -107,7 +111,10 @@ public class Tls {
         }
     }
 
-    /** Adds a key and a self-signed certificate for 127.0.0.1. The seed is fixed so that every run searches for the same primes. */
+    /**
+     * Adds a key and a self-signed certificate for 127.0.0.1. The seed is fixed so that every run searches for the same
+     * primes.
+     */
     private static void addIdentity(KeyStore store, String algorithm, int bits, String signing, String signingDer)
             throws GeneralSecurityException {
         SecureRandom seeded = SecureRandom.getInstance("SHA1PRNG");
@@ -121,14 +128,16 @@ public class Tls {
         byte[] name = new X500Principal("CN=loopback " + algorithm).getEncoded();
         byte[] validity = der(0x30, der(0x17, "000101000000Z".getBytes(StandardCharsets.US_ASCII)),
                 der(0x18, "99991231235959Z".getBytes(StandardCharsets.US_ASCII)));
-        byte[] loopbackName = der(0x30, hex.parseHex("0603551d11"), der(0x04, der(0x30, der(0x87, new byte[] {127, 0, 0, 1}))));
+        byte[] loopbackName = der(0x30, hex.parseHex("0603551d11"),
+                der(0x04, der(0x30, der(0x87, new byte[] {127, 0, 0, 1}))));
         byte[] body = der(0x30, version3AndSerial, signedWith, name, validity, name, pair.getPublic().getEncoded(),
                 der(0xa3, der(0x30, loopbackName)));
         Signature signer = Signature.getInstance(signing);
         signer.initSign(pair.getPrivate());
         signer.update(body);
         byte[] encoded = der(0x30, body, signedWith, der(0x03, new byte[] {0}, signer.sign()));
-        Certificate certificate = CertificateFactory.getInstance("X.509").generateCertificate(new ByteArrayInputStream(encoded));
+        Certificate certificate = CertificateFactory.getInstance("X.509")
+                .generateCertificate(new ByteArrayInputStream(encoded));
         store.setKeyEntry(algorithm, pair.getPrivate(), PASSWORD, new Certificate[] {certificate});
     }
 

@@ -31,7 +31,10 @@ import org.apache.catalina.Context;
 import org.apache.catalina.connector.Connector;
 import org.apache.catalina.startup.Tomcat;
 
-/** A web shop on embedded Tomcat, with pages, forms, sessions, async replies and errors, visited over loopback by the JDK's client. */
+/**
+ * A web shop on embedded Tomcat, with pages, forms, sessions, async replies and errors, visited over loopback by the
+ * JDK's client.
+ */
 @SuppressWarnings({"deprecation", "serial"})
 public class TomcatServlets {
     private static final int SHOPPERS = 4, REQUESTS = 200;
@@ -73,7 +76,8 @@ public class TomcatServlets {
     private static Visit browse(URI shop, Random random) throws IOException, InterruptedException {
         Map<Integer, Integer> statuses = new TreeMap<>();
         long pages = 0;
-        try (HttpClient client = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).cookieHandler(new CookieManager()).build()) {
+        try (HttpClient client = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1)
+                .cookieHandler(new CookieManager()).build()) {
             for (int i = 0; i < REQUESTS; i++) {
                 String item = "item=" + URLEncoder.encode("café & crème " + random.nextInt(30), StandardCharsets.UTF_8);
                 HttpRequest.Builder request = switch (random.nextInt(20)) {
@@ -103,7 +107,8 @@ public class TomcatServlets {
                 case "/list" -> {
                     PrintWriter page = response.getWriter();
                     for (int row = Integer.parseInt(request.getParameter("rows")); row > 0; row--) {
-                        page.append("<tr><td>").append(item.replace("&", "&amp;")).append("</td><td>" + row * 199).append("</td></tr>\n");
+                        page.append("<tr><td>").append(item.replace("&", "&amp;")).append("</td><td>" + row * 199)
+                                .append("</td></tr>\n");
                     }
                 }
                 case "/quote" -> {

@@ -10,7 +10,9 @@ final class Classes {
         Class<?> define(byte[] bytes) { return defineClass(null, bytes, 0, bytes.length); }
 
         /** Verifies it too. */
-        Class<?> initialize(byte[] bytes) throws ClassNotFoundException { return Class.forName(define(bytes).getName(), true, this); }
+        Class<?> initialize(byte[] bytes) throws ClassNotFoundException {
+            return Class.forName(define(bytes).getName(), true, this);
+        }
     }
 
     private static final MethodTypeDesc STEP = MethodTypeDesc.of(CD_int, CD_int);
@@ -21,15 +23,21 @@ final class Classes {
     static byte[] build(String name, int methods, int branches) {
         return ClassFile.of().build(ClassDesc.of(name), type -> {
             type.withFlags(ACC_PUBLIC);
-            for (int index = 0; index < methods; index++) type.withMethodBody("step" + index, STEP, ACC_PUBLIC | ACC_STATIC, code -> {
-                for (int branch = 0; branch < branches; branch++) code.iload(0).iconst_4().iand().ifThen(then -> then.iinc(0, 7));
-                code.iload(0).ireturn();
-            });
+            for (int index = 0; index < methods; index++) {
+                type.withMethodBody("step" + index, STEP, ACC_PUBLIC | ACC_STATIC, code -> {
+                    for (int branch = 0; branch < branches; branch++) {
+                        code.iload(0).iconst_4().iand().ifThen(then -> then.iinc(0, 7));
+                    }
+                    code.iload(0).ireturn();
+                });
+            }
         });
     }
 
     /** Small classes named {@code C0} and so on. */
-    static List<byte[]> many(int count) { return IntStream.range(0, count).mapToObj(index -> build("C" + index, 4, 5)).toList(); }
+    static List<byte[]> many(int count) {
+        return IntStream.range(0, count).mapToObj(index -> build("C" + index, 4, 5)).toList();
+    }
 
     static Path jar(String file, Map<String, byte[]> classes) throws IOException {
         Path path = Path.of(file);

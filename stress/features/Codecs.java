@@ -21,7 +21,8 @@ final class Codecs {
             cipher("ChaCha20-Poly1305", "ChaCha20-Poly1305", "ChaCha20", IvParameterSpec::new),
             signature("RSA signature", "RSA", 2048, "SHA256withRSA"),
             signature("ECDSA signature", "EC", 256, "SHA256withECDSA"),
-            Feature.calls("exp, log, pow and sin", 30_000, index -> (long) Math.pow(Math.exp(Math.sin(index)), Math.log(index + 2))));
+            Feature.calls("exp, log, pow and sin", 30_000,
+                    index -> (long) Math.pow(Math.exp(Math.sin(index)), Math.log(index + 2))));
 
     private static Feature bytes(String name, UnaryOperator<byte[]> prepare, Codec codec) {
         return new Feature(name, "4 KiB", 100, messages -> {
@@ -40,12 +41,16 @@ final class Codecs {
         return checksum.getValue();
     }
 
-    private static Feature digest(String name) { return bytes(name, input -> input, input -> MessageDigest.getInstance(name).digest(input)); }
+    private static Feature digest(String name) {
+        return bytes(name, input -> input, input -> MessageDigest.getInstance(name).digest(input));
+    }
 
-    private static Feature cipher(String name, String transformation, String algorithm, Function<byte[], AlgorithmParameterSpec> parameters) {
+    private static Feature cipher(String name, String transformation, String algorithm,
+            Function<byte[], AlgorithmParameterSpec> parameters) {
         return bytes(name, input -> input, input -> {
             Cipher cipher = Cipher.getInstance(transformation);
-            cipher.init(Cipher.ENCRYPT_MODE, new SecretKeySpec(KEY, algorithm), parameters.apply(ByteBuffer.allocate(12).putLong(++nonce).array()));
+            cipher.init(Cipher.ENCRYPT_MODE, new SecretKeySpec(KEY, algorithm),
+                    parameters.apply(ByteBuffer.allocate(12).putLong(++nonce).array()));
             return cipher.doFinal(input);
         });
     }

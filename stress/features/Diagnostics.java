@@ -13,17 +13,21 @@ final class Diagnostics {
     private static CountDownLatch release = new CountDownLatch(0);
 
     static final List<Feature> FEATURES = List.of(
-            new Feature("all stack traces", "thread", 50, count -> beside(Thread.ofPlatform().daemon(), count, Thread::getAllStackTraces)),
+            new Feature("all stack traces", "thread", 50,
+                    count -> beside(Thread.ofPlatform().daemon(), count, Thread::getAllStackTraces)),
             new Feature("thread dump with locks", "thread", 50, count -> beside(Thread.ofPlatform().daemon(), count,
                     () -> ManagementFactory.getThreadMXBean().dumpAllThreads(true, true))),
-            new Feature("dump virtual threads", "thread", 200, count -> beside(Thread.ofVirtual(), count, Diagnostics::dumpThreads)),
+            new Feature("dump virtual threads", "thread", 200,
+                    count -> beside(Thread.ofVirtual(), count, Diagnostics::dumpThreads)),
             new Feature("heap dump", "object", 100_000, Diagnostics::dumpHeap),
             Feature.calls("heap usage", 3_000, _ -> ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed()),
-            Feature.calls("thread's CPU time", 3_000, _ -> ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime()),
+            Feature.calls("thread's CPU time", 3_000,
+                    _ -> ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime()),
             new Feature("log with the caller's name", "line", 500, Diagnostics::log));
 
     /** Starts threads that wait 20 frames deep, holding a monitor. */
-    private static Feature.Work beside(Thread.Builder builder, int count, Feature.Work work) throws InterruptedException {
+    private static Feature.Work beside(Thread.Builder builder, int count, Feature.Work work)
+            throws InterruptedException {
         release.countDown();
         CountDownLatch ready = new CountDownLatch(count), done = release = new CountDownLatch(1);
         for (int index = 0; index < count; index++) builder.start(() -> Stacks.deep(20, () -> {

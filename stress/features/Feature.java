@@ -21,12 +21,15 @@ record Feature(String name, String unit, int size, Setup setup, List<String> fla
     Feature(String name, String unit, int size, Setup setup) { this(name, unit, size, setup, List.of()); }
 
     static List<Feature> all() {
-        return Stream.of(Loading.FEATURES, Reflecting.FEATURES, Stacks.FEATURES, Threading.FEATURES, NativeCalls.FEATURES,
-                Transfers.FEATURES, Memory.FEATURES, Diagnostics.FEATURES, Codecs.FEATURES).flatMap(List::stream).toList();
+        return Stream.of(Loading.FEATURES, Reflecting.FEATURES, Stacks.FEATURES, Threading.FEATURES,
+                NativeCalls.FEATURES, Transfers.FEATURES, Memory.FEATURES, Diagnostics.FEATURES, Codecs.FEATURES)
+                .flatMap(List::stream).toList();
     }
 
     /** A feature whose unit is one step. */
-    static Feature calls(String name, int count, Step step) { return new Feature(name, "call", count, size -> repeat(size, step)); }
+    static Feature calls(String name, int count, Step step) {
+        return new Feature(name, "call", count, size -> repeat(size, step));
+    }
 
     static Work repeat(int count, Step step) {
         return () -> {

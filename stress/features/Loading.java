@@ -13,7 +13,8 @@ final class Loading {
             new Feature("load from a large jar", "class", 500, Loading::loadJar),
             new Feature("start with a long class path", "jar", 150, Loading::startWithJars),
             Feature.calls("find a class by name", 10_000, _ -> Class.forName("java.util.HashMap").getModifiers()),
-            new Feature("log each class loaded", "class", 500, Loading::defineMany).with("-Xlog:class+load:file=classes.log"));
+            new Feature("log each class loaded", "class", 500, Loading::defineMany)
+                    .with("-Xlog:class+load:file=classes.log"));
 
     /** Looks for a class that is in the last jar. */
     public static void main(String[] arguments) throws ClassNotFoundException { Class.forName(arguments[0]); }
@@ -61,7 +62,8 @@ final class Loading {
 
     private static Feature.Work loadJar(int count) throws IOException {
         List<byte[]> classes = Classes.many(count);
-        Map<String, byte[]> byName = IntStream.range(0, count).boxed().collect(Collectors.toMap(index -> "C" + index, classes::get));
+        Map<String, byte[]> byName = IntStream.range(0, count).boxed()
+                .collect(Collectors.toMap(index -> "C" + index, classes::get));
         URL[] path = {Classes.jar("large.jar", byName).toUri().toURL()};
         return () -> {
             try (var loader = new URLClassLoader(path)) {
@@ -73,9 +75,12 @@ final class Loading {
     private static Feature.Work startWithJars(int count) throws IOException {
         StringJoiner path = new StringJoiner(File.pathSeparator).add(System.getProperty("java.class.path"));
         List<byte[]> classes = Classes.many(count);
-        for (int index = 0; index < count; index++) path.add(Classes.jar(index + ".jar", Map.of("C" + index, classes.get(index))).toString());
+        for (int index = 0; index < count; index++) {
+            path.add(Classes.jar(index + ".jar", Map.of("C" + index, classes.get(index))).toString());
+        }
         String vm = ProcessHandle.current().info().command().orElseThrow();
-        var command = new ProcessBuilder(vm, "-XX:+UseZGC", "-cp", path.toString(), "Loading", "C" + (count - 1)).inheritIO();
+        var command = new ProcessBuilder(vm, "-XX:+UseZGC", "-cp", path.toString(), "Loading", "C" + (count - 1))
+                .inheritIO();
         return () -> {
             if (command.start().waitFor() != 0) throw new AssertionError("the class was not found");
             return command;

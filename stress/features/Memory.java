@@ -20,17 +20,21 @@ final class Memory {
             }),
             Feature.calls("first identity hash", 100_000, _ -> (Feature.sink = new Object()).hashCode()),
             Feature.calls("make a weak reference", 100_000, _ -> Feature.keep(new WeakReference<>(new Object()))),
-            new Feature("process weak references", "object", 20_000, count -> () -> collected(count, WeakReference::new)),
-            new Feature("process phantom references", "object", 20_000, count -> () -> collected(count, PhantomReference::new)),
+            new Feature("process weak references", "object", 20_000,
+                    count -> () -> collected(count, WeakReference::new)),
+            new Feature("process phantom references", "object", 20_000,
+                    count -> () -> collected(count, PhantomReference::new)),
             new Feature("run cleaners", "object", 10_000, Memory::clean),
             Feature.calls("clone an object", 100_000, _ -> Feature.keep(CELL.copy())),
             Feature.calls("copy an array", 100_000, _ -> Feature.keep(Arrays.copyOf(NAMES, 12))),
             Feature.calls("make a table", 30_000, index -> Feature.keep(new int[6 + (index & 3)][4])),
             Feature.calls("read the clock", 100_000, _ -> System.nanoTime()));
 
-    private static Object collected(int count, BiFunction<Object, ReferenceQueue<Object>, Reference<Object>> make) throws InterruptedException {
+    private static Object collected(int count, BiFunction<Object, ReferenceQueue<Object>, Reference<Object>> make)
+            throws InterruptedException {
         ReferenceQueue<Object> queue = new ReferenceQueue<>();
-        List<Reference<Object>> references = Stream.generate(() -> make.apply(new Object(), queue)).limit(count).toList();
+        List<Reference<Object>> references = Stream.generate(() -> make.apply(new Object(), queue))
+                .limit(count).toList();
         System.gc();
         for (int index = 0; index < count; index++) queue.remove();
         return references;

@@ -10,7 +10,8 @@ import module java.base;
 final class NativeCalls {
     static final List<Feature> FEATURES = List.of(
             Feature.calls("JNI call", 100_000, index -> Jni.add(index, 1)),
-            Feature.calls("JNI call, ten arguments", 100_000, index -> (long) Jni.ONE.mix(index, 2, 3, 4, "five", 6, 7, 8, Jni.ONE, 10)),
+            Feature.calls("JNI call, ten arguments", 100_000,
+                    index -> (long) Jni.ONE.mix(index, 2, 3, 4, "five", 6, 7, 8, Jni.ONE, 10)),
             Feature.calls("JNI field", 100_000, _ -> Jni.ONE.bump()),
             Feature.calls("JNI string", 20_000, _ -> Jni.echo("a string of some length").length()),
             Feature.calls("JNI array region", 50_000, _ -> Jni.sumRegion(Jni.NUMBERS)),
@@ -20,8 +21,10 @@ final class NativeCalls {
             new Feature("JNI global references", "object", 10_000, count -> () -> Jni.ONE.makeGlobals(count)),
             Feature.calls("foreign call", 100_000, index -> (int) Foreign.ADD.invokeExact(index, 1)),
             Feature.calls("foreign call, critical", 100_000, index -> (int) Foreign.CRITICAL_ADD.invokeExact(index, 1)),
-            Feature.calls("foreign call, structure", 100_000, _ -> ((MemorySegment) Foreign.SWAP.invokeExact(Foreign.REUSE, Foreign.PAIR)).byteSize()),
-            new Feature("foreign upcall", "call", 50_000, count -> () -> (long) Foreign.SUM_OF.invokeExact(Foreign.TWICE, count)));
+            Feature.calls("foreign call, structure", 100_000,
+                    _ -> ((MemorySegment) Foreign.SWAP.invokeExact(Foreign.REUSE, Foreign.PAIR)).byteSize()),
+            new Feature("foreign upcall", "call", 50_000,
+                    count -> () -> (long) Foreign.SUM_OF.invokeExact(Foreign.TWICE, count)));
 
     private static final class Jni {
         static final Jni ONE = new Jni();
@@ -49,7 +52,8 @@ final class NativeCalls {
         static final MemorySegment PAIR = Arena.global().allocate(PAIR_LAYOUT), TWICE = upcall();
         static final SegmentAllocator REUSE = SegmentAllocator.prefixAllocator(Arena.global().allocate(PAIR_LAYOUT));
         static final MethodHandle ADD = downcall("add", FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_INT));
-        static final MethodHandle CRITICAL_ADD = downcall("add", FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_INT), Linker.Option.critical(false));
+        static final MethodHandle CRITICAL_ADD =
+                downcall("add", FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_INT), Linker.Option.critical(false));
         static final MethodHandle SWAP = downcall("swap", FunctionDescriptor.of(PAIR_LAYOUT, PAIR_LAYOUT));
         static final MethodHandle SUM_OF = downcall("sum_of", FunctionDescriptor.of(JAVA_LONG, ADDRESS, JAVA_INT));
 
@@ -63,7 +67,9 @@ final class NativeCalls {
         static MemorySegment upcall() {
             var type = FunctionDescriptor.of(JAVA_INT, JAVA_INT);
             try {
-                return Linker.nativeLinker().upcallStub(MethodHandles.lookup().findStatic(Foreign.class, "twice", type.toMethodType()), type, Arena.global());
+                return Linker.nativeLinker().upcallStub(
+                        MethodHandles.lookup().findStatic(Foreign.class, "twice", type.toMethodType()),
+                        type, Arena.global());
             } catch (ReflectiveOperationException e) {
                 throw new AssertionError(e);
             }

@@ -8,7 +8,8 @@ final class Reflecting {
         public int add(int amount) { return value += amount; }
     }
 
-    private static final Class<?>[] TYPES = {String.class, ArrayList.class, int[].class, Runnable.class, Integer.class, int.class, Object.class, Sample.class};
+    private static final Class<?>[] TYPES = {String.class, ArrayList.class, int[].class, Runnable.class, Integer.class,
+            int.class, Object.class, Sample.class};
     private static final Sample SAMPLE = new Sample();
 
     static final List<Feature> FEATURES = List.of(
@@ -24,14 +25,16 @@ final class Reflecting {
                 Constructor<?> constructor = Sample.class.getConstructor();
                 return Feature.repeat(size, _ -> Feature.keep(constructor.newInstance()));
             }),
-            Feature.calls("reflective array", 100_000, index -> java.lang.reflect.Array.getLength(java.lang.reflect.Array.newInstance(TYPES[index & 7], 4))),
+            Feature.calls("reflective array", 100_000, index ->
+                    java.lang.reflect.Array.getLength(java.lang.reflect.Array.newInstance(TYPES[index & 7], 4))),
             Feature.calls("class queries", 100_000, index -> query(TYPES[index & 7], TYPES[index >> 3 & 7])),
             new Feature("declared methods", "method", 3_000, size -> {
                 byte[] bytes = Classes.build("Wide", size, 0);
                 return () -> new Classes.Loader().define(bytes).getDeclaredMethods();
             }),
             new Feature("proxy call", "call", 100_000, size -> Feature.repeat(size, proxy(null)::applyAsInt)),
-            new Feature("make a proxy class", "class", 30, size -> Feature.repeat(size, index -> proxy(new Classes.Loader()).applyAsInt(index))),
+            new Feature("make a proxy class", "class", 30,
+                    size -> Feature.repeat(size, index -> proxy(new Classes.Loader()).applyAsInt(index))),
             new Feature("call a variable method handle", "call", 100_000, size -> {
                 MethodHandle add = findAdd();
                 return Feature.repeat(size, index -> (int) add.invokeExact(SAMPLE, index));
@@ -44,7 +47,8 @@ final class Reflecting {
 
     private static long query(Class<?> type, Class<?> other) {
         boolean isPlain = type.isInterface() == type.isArray() && !type.isHidden() && type.getSuperclass() != null;
-        return type.getModifiers() + (isPlain ? 1 : 0) + (type.isAssignableFrom(other) ? 2 : 0) + (type.isInstance(SAMPLE) ? 4 : 0);
+        return type.getModifiers() + (isPlain ? 1 : 0) + (type.isAssignableFrom(other) ? 2 : 0)
+                + (type.isInstance(SAMPLE) ? 4 : 0);
     }
 
     private static IntUnaryOperator proxy(ClassLoader loader) {

@@ -18,7 +18,8 @@ final class Stacks {
     }
 
     private static long nameFrames() {
-        return WALKER.walk(frames -> frames.mapToLong(frame -> frame.getMethodName().length() + frame.getLineNumber()).sum());
+        return WALKER.walk(frames ->
+                frames.mapToLong(frame -> frame.getMethodName().length() + frame.getLineNumber()).sum());
     }
 
     private static Exception caught(int depth) {

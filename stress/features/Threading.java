@@ -6,14 +6,22 @@ final class Threading {
     private static long shared;
 
     static final List<Feature> FEATURES = List.of(
-            new Feature("start a thread", "thread", 100, count -> Feature.repeat(count, _ -> joined(Thread.ofPlatform(), 1, () -> {}))),
-            new Feature("start many threads at once", "thread", 100, count -> () -> gathered(Thread.ofPlatform(), count)),
-            new Feature("start a virtual thread", "thread", 5_000, count -> () -> joined(Thread.ofVirtual(), count, () -> {})),
-            new Feature("park many virtual threads", "thread", 5_000, count -> () -> gathered(Thread.ofVirtual(), count)),
-            new Feature("yield a virtual thread", "call", 20_000, count -> shared(Thread.ofVirtual(), 4, count, Thread::yield)),
-            new Feature("wait and notify, virtual", "call", 5_000, count -> shared(Thread.ofVirtual(), 2, count, Threading::handOver)),
-            new Feature("wait and notify", "call", 500, count -> shared(Thread.ofPlatform(), 2, count, Threading::handOver)),
-            new Feature("contended monitor", "call", 100_000, count -> shared(Thread.ofPlatform(), 4, count, Threading::bump)),
+            new Feature("start a thread", "thread", 100,
+                    count -> Feature.repeat(count, _ -> joined(Thread.ofPlatform(), 1, () -> {}))),
+            new Feature("start many threads at once", "thread", 100,
+                    count -> () -> gathered(Thread.ofPlatform(), count)),
+            new Feature("start a virtual thread", "thread", 5_000,
+                    count -> () -> joined(Thread.ofVirtual(), count, () -> {})),
+            new Feature("park many virtual threads", "thread", 5_000,
+                    count -> () -> gathered(Thread.ofVirtual(), count)),
+            new Feature("yield a virtual thread", "call", 20_000,
+                    count -> shared(Thread.ofVirtual(), 4, count, Thread::yield)),
+            new Feature("wait and notify, virtual", "call", 5_000,
+                    count -> shared(Thread.ofVirtual(), 2, count, Threading::handOver)),
+            new Feature("wait and notify", "call", 500,
+                    count -> shared(Thread.ofPlatform(), 2, count, Threading::handOver)),
+            new Feature("contended monitor", "call", 100_000,
+                    count -> shared(Thread.ofPlatform(), 4, count, Threading::bump)),
             new Feature("hold many monitors", "monitor", 300, count -> () -> nest(count)),
             Feature.calls("notify with no waiter", 100_000, _ -> notifyNobody()));
 

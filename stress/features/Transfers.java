@@ -46,7 +46,8 @@ final class Transfers {
         ByteBuffer buffer = ByteBuffer.allocate(512);
         return () -> {
             try (FileChannel channel = FileChannel.open(FILE, CREATE, READ, WRITE)) {
-                return Feature.repeat(count, _ -> channel.write(buffer.clear(), 0) + channel.read(buffer.clear(), 0)).run();
+                return Feature.repeat(count, _ -> channel.write(buffer.clear(), 0) + channel.read(buffer.clear(), 0))
+                        .run();
             }
         };
     }

@@ -18,7 +18,9 @@ public final class Width {
         try {
             if (words.remove("--against")) peer = Objects.requireNonNullElse(words.poll(), "");
             if (peer.contains("/")) peer = Path.of(peer).toAbsolutePath().toString();
-            if (peer.isEmpty() || words.size() > 1) throw new IllegalArgumentException("Unexpected arguments: " + List.of(arguments));
+            if (peer.isEmpty() || words.size() > 1) {
+                throw new IllegalArgumentException("Unexpected arguments: " + List.of(arguments));
+            }
             Pattern wanted = Pattern.compile(Objects.requireNonNullElse(words.poll(), ""));
             features = Feature.all().stream().filter(feature -> wanted.matcher(feature.name()).find()).toList();
             if (features.isEmpty()) throw new IllegalArgumentException("No feature's name matches " + wanted);
@@ -33,14 +35,16 @@ public final class Width {
         for (Feature feature : features) compare(feature, System.getProperty("stress.vm"), peer, rounds);
     }
 
-    private static void compare(Feature feature, String vm, String peer, int rounds) throws IOException, InterruptedException {
+    private static void compare(Feature feature, String vm, String peer, int rounds)
+            throws IOException, InterruptedException {
         Cost ours = measure(feature, vm), theirs = measure(feature, peer);
         for (int round = 1; round < rounds; round++) {
             ours = ours.min(measure(feature, vm));
             theirs = theirs.min(measure(feature, peer));
         }
         String units = String.format(Locale.ROOT, "%,d × %s", feature.size(), feature.unit());
-        System.out.println(String.join(" | ", "| " + feature.name(), units, cells(ours.small, theirs.small), cells(ours.large, theirs.large)) + " |");
+        System.out.println(String.join(" | ", "| " + feature.name(), units, cells(ours.small, theirs.small),
+                cells(ours.large, theirs.large)) + " |");
     }
 
     private static String cells(double ours, double theirs) {

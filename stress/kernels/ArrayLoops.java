@@ -48,7 +48,9 @@ public class ArrayLoops {
     static long commonSubsequence(int[] a, int[] b) {
         int[] above = new int[b.length + 1], row = new int[b.length + 1];
         for (int symbol : a) {
-            for (int j = 0; j < b.length; j++) row[j + 1] = symbol == b[j] ? above[j] + 1 : Math.max(row[j], above[j + 1]);
+            for (int j = 0; j < b.length; j++) {
+                row[j + 1] = symbol == b[j] ? above[j] + 1 : Math.max(row[j], above[j + 1]);
+            }
             int[] spare = above;
             above = row;
             row = spare;

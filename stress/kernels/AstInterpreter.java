@@ -1,7 +1,9 @@
 // run: | -Xmx1g |
 import java.util.List;
 
-/** Megamorphic virtual and interface calls: a tree-walking interpreter running Collatz, Euclid and a recursive function. */
+/**
+ * Megamorphic virtual and interface calls: a tree-walking interpreter running Collatz, Euclid and a recursive function.
+ */
 public class AstInterpreter {
     abstract static class Expr {
         abstract long eval(long[] frame);
@@ -58,18 +60,25 @@ public class AstInterpreter {
     static Expr rem(Expr a, Expr b) { return new Expr() { long eval(long[] f) { return a.eval(f) % b.eval(f); } }; }
     static Expr and(Expr a, Expr b) { return new Expr() { long eval(long[] f) { return a.eval(f) & b.eval(f); } }; }
     static Expr shr(Expr a, Expr b) { return new Expr() { long eval(long[] f) { return a.eval(f) >> b.eval(f); } }; }
-    static Expr less(Expr a, Expr b) { return new Expr() { long eval(long[] f) { return a.eval(f) < b.eval(f) ? 1 : 0; } }; }
-    static Expr choose(Expr c, Expr a, Expr b) { return new Expr() { long eval(long[] f) { return (c.eval(f) != 0 ? a : b).eval(f); } }; }
+    static Expr less(Expr a, Expr b) {
+        return new Expr() { long eval(long[] f) { return a.eval(f) < b.eval(f) ? 1 : 0; } };
+    }
+    static Expr choose(Expr c, Expr a, Expr b) {
+        return new Expr() { long eval(long[] f) { return (c.eval(f) != 0 ? a : b).eval(f); } };
+    }
 
     public static void main(String[] args) throws Exception {
         Local x = new Local(0), y = new Local(1), t = new Local(2), i = new Local(3), out = new Local(4);
         Stmt collatz = new While(less(i, n(6_000)), new Block(new Increment(i), new Assign(x, i),
                 new While(less(n(1), x), new Block(new Increment(out),
                         new If(and(x, n(1)), new Assign(x, add(mul(x, n(3)), n(1))), new Assign(x, shr(x, n(1))))))));
-        Stmt euclid = new While(less(i, n(40_000)), new Block(new Increment(i), new Assign(x, i), new Assign(y, n(720_720)),
-                new While(y, new Block(new Assign(t, rem(x, y)), new Assign(x, y), new Assign(y, t))), new Assign(out, add(out, x))));
+        Stmt euclid = new While(less(i, n(40_000)), new Block(
+                new Increment(i), new Assign(x, i), new Assign(y, n(720_720)),
+                new While(y, new Block(new Assign(t, rem(x, y)), new Assign(x, y), new Assign(y, t))),
+                new Assign(out, add(out, x))));
         Expr[] fibonacci = new Expr[1];
-        fibonacci[0] = choose(less(x, n(2)), x, add(new Call(fibonacci, sub(x, n(1))), new Call(fibonacci, sub(x, n(2)))));
+        fibonacci[0] = choose(less(x, n(2)), x,
+                add(new Call(fibonacci, sub(x, n(1))), new Call(fibonacci, sub(x, n(2)))));
         List<Stmt> programs = List.of(collatz, euclid, new Assign(out, new Call(fibonacci, n(27))));
         Rounds.run(args, 60, () -> programs.stream().map(program -> {
             long[] frame = new long[5];

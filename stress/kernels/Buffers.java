@@ -29,7 +29,9 @@ public class Buffers {
         }
         buffer.flip();
         long sum = 0;
-        while (buffer.hasRemaining()) sum += buffer.get() + buffer.getShort() + buffer.getInt() + buffer.getLong() + (long) buffer.getDouble();
+        while (buffer.hasRemaining()) {
+            sum += buffer.get() + buffer.getShort() + buffer.getInt() + buffer.getLong() + (long) buffer.getDouble();
+        }
         IntBuffer view = buffer.rewind().asIntBuffer();
         for (int i = 0; i < view.limit(); i++) sum += view.get(i);
         return sum;
@@ -48,14 +50,17 @@ public class Buffers {
         long sum = 0;
         for (int i = 0; i < slots.length; i++) {
             int old = (int) INTS.getAcquire(slots, i);
-            if (INTS.compareAndSet(slots, i, old, old + i)) SEQUENCE.setRelease(this, (long) SEQUENCE.getOpaque(this) + old);
+            if (INTS.compareAndSet(slots, i, old, old + i)) {
+                SEQUENCE.setRelease(this, (long) SEQUENCE.getOpaque(this) + old);
+            }
             sum += (long) SEQUENCE.getVolatile(this);
         }
         return sum;
     }
 
     public static void main(String[] args) throws Exception {
-        ByteBuffer heap = ByteBuffer.allocate(1 << 16), direct = ByteBuffer.allocateDirect(1 << 16).order(ByteOrder.LITTLE_ENDIAN);
+        ByteBuffer heap = ByteBuffer.allocate(1 << 16);
+        ByteBuffer direct = ByteBuffer.allocateDirect(1 << 16).order(ByteOrder.LITTLE_ENDIAN);
         Rounds.run(args, 30, () -> {
             Buffers owner = new Buffers();
             byte[] bytes = new byte[1 << 16];

@@ -12,7 +12,9 @@ import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 import java.util.zip.Checksum;
 
-/** Library code that a VM usually replaces with hand-written machine code: digests, checksums, Base64 and BigInteger. */
+/**
+ * Library code that a VM usually replaces with hand-written machine code: digests, checksums, Base64 and BigInteger.
+ */
 public class Digests {
     static List<Object> round(byte[] data, BigInteger base, BigInteger modulus) throws Exception {
         List<Object> results = new ArrayList<>();

@@ -33,8 +33,10 @@ public class IndirectCalls {
             MethodHandle step = MethodHandles.guardWithTest(
                     lookup.findStatic(IndirectCalls.class, "even", MethodType.methodType(boolean.class, int.class)),
                     lookup.findStatic(IndirectCalls.class, "half", MethodType.methodType(int.class, int.class)),
-                    MethodHandles.insertArguments(lookup.findStatic(IndirectCalls.class, "affine", MethodType.methodType(int.class, int.class, int.class)), 0, 3));
-            COMPOSED = MethodHandles.filterArguments(lookup.findVirtual(Counter.class, "add", MethodType.methodType(int.class, int.class)), 1, step);
+                    MethodHandles.insertArguments(lookup.findStatic(IndirectCalls.class, "affine",
+                            MethodType.methodType(int.class, int.class, int.class)), 0, 3));
+            COMPOSED = MethodHandles.filterArguments(
+                    lookup.findVirtual(Counter.class, "add", MethodType.methodType(int.class, int.class)), 1, step);
         } catch (ReflectiveOperationException e) {
             throw new ExceptionInInitializerError(e);
         }
@@ -55,7 +57,9 @@ public class IndirectCalls {
             long sum = 0;
             for (int i = 0; i < 8_000_000; i++) sum += (int) COMPOSED.invokeExact(counter, i);
             for (int i = 0; i < 2_000_000; i++) sum += (int) handles[i % handles.length].invokeExact(counter, i);
-            for (int i = 0; i < 500_000; i++) sum += (long) handles[i % handles.length].invoke((Object) counter, (short) i);
+            for (int i = 0; i < 500_000; i++) {
+                sum += (long) handles[i % handles.length].invoke((Object) counter, (short) i);
+            }
             return sum;
         } catch (Throwable t) {
             throw new AssertionError(t);

@@ -10,7 +10,8 @@ import java.util.TreeMap;
 public class Maps {
     record Cell(int row, int column) {}
 
-    static final String[] WORDS = new SplittableRandom(1).longs(5_000, 0, 1L << 40).mapToObj(n -> Long.toString(n, 36)).toArray(String[]::new);
+    static final String[] WORDS = new SplittableRandom(1).longs(5_000, 0, 1L << 40).mapToObj(n -> Long.toString(n, 36))
+            .toArray(String[]::new);
 
     static long hashed(SplittableRandom random) {
         Map<Integer, Integer> numbers = new HashMap<>();
@@ -26,7 +27,9 @@ public class Maps {
             words.merge(word, 1, Integer::sum);
             sum += cells.computeIfAbsent(new Cell(key & 31, key >> 7), cell -> word).length();
         }
-        for (Map.Entry<String, Integer> entry : words.entrySet()) sum += (long) entry.getKey().hashCode() * entry.getValue();
+        for (Map.Entry<String, Integer> entry : words.entrySet()) {
+            sum += (long) entry.getKey().hashCode() * entry.getValue();
+        }
         return sum + numbers.size();
     }
 

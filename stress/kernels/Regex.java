@@ -5,7 +5,9 @@ import java.util.SplittableRandom;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** java.util.regex over a generated log: groups, alternation, back references, look-around, replacement and splitting. */
+/**
+ * java.util.regex over a generated log: groups, alternation, back references, look-around, replacement and splitting.
+ */
 public class Regex {
     static final List<Pattern> PATTERNS = List.of(
             Pattern.compile("^(\\d{2}):(\\d{2}):(\\d{2}) (WARN|ERROR) .*?took=(\\d+)ms$", Pattern.MULTILINE),
@@ -22,10 +24,12 @@ public class Regex {
         String[] notes = {"ok", "cached", "Timeout", "will RETRY", "accepted"};
         StringBuilder log = new StringBuilder();
         for (int i = 0; i < 8_000; i++) {
-            log.append(random.nextInt(10, 24)).append(':').append(random.nextInt(10, 60)).append(':').append(random.nextInt(10, 60))
-                    .append(' ').append(levels[random.nextInt(5)]).append(" user").append(random.nextInt(999)).append("@shop.test /")
-                    .append(paths[random.nextInt(4)]).append('/').append(Integer.toHexString(random.nextInt()))
-                    .append(' ').append(notes[random.nextInt(5)]).append(" took=").append(random.nextInt(400)).append("ms\n");
+            log.append(random.nextInt(10, 24)).append(':').append(random.nextInt(10, 60))
+                    .append(':').append(random.nextInt(10, 60)).append(' ').append(levels[random.nextInt(5)])
+                    .append(" user").append(random.nextInt(999)).append("@shop.test /").append(paths[random.nextInt(4)])
+                    .append('/').append(Integer.toHexString(random.nextInt()))
+                    .append(' ').append(notes[random.nextInt(5)])
+                    .append(" took=").append(random.nextInt(400)).append("ms\n");
         }
         return log.toString();
     }

@@ -5,7 +5,10 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.LongAdder;
 
-/** Two threads reading, merging into and resizing shared ConcurrentHashMaps. Every update commutes, so the result is fixed. */
+/**
+ * Two threads reading, merging into and resizing shared ConcurrentHashMaps. Every update commutes, so the result is
+ * fixed.
+ */
 public class SharedMaps {
     final ConcurrentHashMap<Integer, Long> totals = new ConcurrentHashMap<>();
     final ConcurrentHashMap<Integer, LongAdder> counters = new ConcurrentHashMap<>();

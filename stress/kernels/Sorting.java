@@ -20,7 +20,9 @@ public class Sorting {
         for (Comparator<Person> order : ORDERS) {
             List<Person> sorted = new ArrayList<>(people);
             sorted.sort(order);
-            for (int i = 0; i < people.size(); i += 8) checksum += Collections.binarySearch(sorted, people.get(i), order);
+            for (int i = 0; i < people.size(); i += 8) {
+                checksum += Collections.binarySearch(sorted, people.get(i), order);
+            }
             for (Person person : sorted) checksum = checksum * 31 + person.id();
         }
         long[] primitive = numbers.clone();
@@ -35,7 +37,8 @@ public class Sorting {
         SplittableRandom random = new SplittableRandom(7);
         List<Person> people = new ArrayList<>();
         for (int id = 0; id < 40_000; id++) {
-            people.add(new Person(id, Integer.toString(random.nextInt(1 << 28), 36), random.nextInt(90), random.nextDouble()));
+            people.add(new Person(id, Integer.toString(random.nextInt(1 << 28), 36), random.nextInt(90),
+                    random.nextDouble()));
         }
         long[] numbers = random.longs(150_000).toArray();
         Rounds.run(args, 21, () -> round(people, numbers));

@@ -22,19 +22,27 @@ public class Streams {
 
     static List<Order> orders() {
         SplittableRandom random = new SplittableRandom(3);
-        return IntStream.range(0, 50_000).mapToObj(id -> new Order(id, "c" + random.nextInt(2_000), Region.values()[random.nextInt(4)],
-                random.ints(1 + random.nextInt(5), 0, 500).mapToObj(p -> new Item(p, 1 + random.nextInt(9), 100 + p * 7)).toList())).toList();
+        return IntStream.range(0, 50_000).mapToObj(id -> new Order(
+                id, "c" + random.nextInt(2_000), Region.values()[random.nextInt(4)],
+                random.ints(1 + random.nextInt(5), 0, 500)
+                        .mapToObj(p -> new Item(p, 1 + random.nextInt(9), 100 + p * 7)).toList())).toList();
     }
 
     static List<Object> round(List<Order> orders) {
-        Map<Region, Long> revenue = orders.stream().collect(Collectors.groupingBy(Order::region, TreeMap::new, Collectors.summingLong(Order::price)));
-        long products = orders.stream().flatMap(o -> o.items().stream()).filter(item -> item.count() > 8).map(Item::product).distinct().count();
-        String best = orders.stream().collect(Collectors.toMap(Order::customer, Order::price, Long::sum)).entrySet().stream()
-                .sorted(Map.Entry.<String, Long>comparingByValue(Comparator.reverseOrder()).thenComparing(Map.Entry.comparingByKey()))
+        Map<Region, Long> revenue = orders.stream()
+                .collect(Collectors.groupingBy(Order::region, TreeMap::new, Collectors.summingLong(Order::price)));
+        long products = orders.stream().flatMap(o -> o.items().stream()).filter(item -> item.count() > 8)
+                .map(Item::product).distinct().count();
+        String best = orders.stream().collect(Collectors.toMap(Order::customer, Order::price, Long::sum))
+                .entrySet().stream()
+                .sorted(Map.Entry.<String, Long>comparingByValue(Comparator.reverseOrder())
+                        .thenComparing(Map.Entry.comparingByKey()))
                 .limit(3).map(Map.Entry::getKey).collect(Collectors.joining("/"));
         long bulk = orders.stream().filter(o -> o.items().stream().anyMatch(item -> item.price() > 20_000)).count();
-        IntUnaryOperator mix = ((IntUnaryOperator) n -> n * 31).andThen(n -> n ^ (n >>> 7)).compose(n -> n + orders.size());
-        long numbers = IntStream.range(0, 1_500_000).map(mix).filter(n -> n % 3 != 0).asLongStream().reduce(0, Long::sum);
+        IntUnaryOperator mix = ((IntUnaryOperator) n -> n * 31).andThen(n -> n ^ (n >>> 7))
+                .compose(n -> n + orders.size());
+        long numbers = IntStream.range(0, 1_500_000).map(mix).filter(n -> n % 3 != 0).asLongStream()
+                .reduce(0, Long::sum);
         return List.of(revenue, products, best, bulk, numbers);
     }
 

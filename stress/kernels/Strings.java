@@ -10,7 +10,9 @@ public class Strings {
         SplittableRandom random = new SplittableRandom(4);
         StringBuilder text = new StringBuilder();
         for (int word = 1; word <= 20_000; word++) {
-            for (int n = 2 + random.nextInt(8); n > 0; n--) text.append(alphabet.charAt(random.nextInt(alphabet.length())));
+            for (int n = 2 + random.nextInt(8); n > 0; n--) {
+                text.append(alphabet.charAt(random.nextInt(alphabet.length())));
+            }
             text.append(word % 12 == 0 ? '\n' : ' ');
         }
         return text.toString();

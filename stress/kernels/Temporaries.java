@@ -3,7 +3,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** Objects that never leave their method once calls are inlined: records, iterators, boxes, optionals and varargs arrays. */
+/**
+ * Objects that never leave their method once calls are inlined: records, iterators, boxes, optionals and varargs
+ * arrays.
+ */
 public class Temporaries {
     record Point(long x, long y) {
         Point plus(Point other) { return new Point(x + other.x, y + other.y); }

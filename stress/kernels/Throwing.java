@@ -1,7 +1,9 @@
 // run: | -Xmx1g |
 import java.util.List;
 
-/** Exceptions: caught nearby, unwound through frames and finally blocks, with stack traces, and raised by the VM itself. */
+/**
+ * Exceptions: caught nearby, unwound through frames and finally blocks, with stack traces, and raised by the VM itself.
+ */
 @SuppressWarnings("serial")
 public class Throwing {
     static final class Signal extends Exception {

@@ -49,7 +49,8 @@ public class Cache implements OpenLoop.Service {
         long sum = 0;
         for (var entry : entries.entrySet()) {
             Value value = entry.getValue();
-            sum = OpenLoop.mix(sum, entry.getKey() + value.name.hashCode() + value.version + Arrays.hashCode(value.body));
+            sum = OpenLoop.mix(sum,
+                    entry.getKey() + value.name.hashCode() + value.version + Arrays.hashCode(value.body));
         }
         return sum;
     }

@@ -12,14 +12,16 @@ public class FirstRequest {
     public static void main(String[] args) throws IOException {
         HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0, "/health", exchange -> {
             try (exchange) {
-                byte[] body = ("{\"status\":\"up\",\"asked\":\"" + exchange.getRequestURI() + "\"}").getBytes(StandardCharsets.UTF_8);
+                byte[] body = ("{\"status\":\"up\",\"asked\":\"" + exchange.getRequestURI() + "\"}")
+                        .getBytes(StandardCharsets.UTF_8);
                 exchange.getResponseHeaders().set("Content-Type", "application/json");
                 exchange.sendResponseHeaders(200, body.length);
                 exchange.getResponseBody().write(body);
             }
         });
         server.start();
-        try (InputStream reply = URI.create("http://127.0.0.1:" + server.getAddress().getPort() + "/health").toURL().openStream()) {
+        try (InputStream reply = URI.create("http://127.0.0.1:" + server.getAddress().getPort() + "/health").toURL()
+                .openStream()) {
             System.out.println(new String(reply.readAllBytes(), StandardCharsets.UTF_8));
         } finally {
             server.stop(0);

@@ -14,7 +14,8 @@ public class JavacOneFile {
 
             public class Words {
                 public static void main(String[] args) {
-                    Map<Integer, List<String>> byLength = Arrays.stream(args).collect(Collectors.groupingBy(String::length));
+                    Map<Integer, List<String>> byLength =
+                            Arrays.stream(args).collect(Collectors.groupingBy(String::length));
                     byLength.forEach((length, words) -> System.out.println(length + ": " + words));
                 }
             }
@@ -22,7 +23,8 @@ public class JavacOneFile {
 
     public static void main(String[] args) throws IOException {
         Files.writeString(Path.of("Words.java"), SOURCE);
-        int status = ToolProvider.findFirst("javac").orElseThrow().run(System.out, System.out, "-cp", ".", "Words.java");
+        int status = ToolProvider.findFirst("javac").orElseThrow()
+                .run(System.out, System.out, "-cp", ".", "Words.java");
         byte[] compiled = Files.readAllBytes(Path.of("Words.class"));
         System.out.println("status " + status + ", " + compiled.length + " bytes, hash " + Arrays.hashCode(compiled));
     }

@@ -7,7 +7,10 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Everyday modern Java, whose start-up cost is linking: lambdas, streams, string concatenation, records and pattern switches. */
+/**
+ * Everyday modern Java, whose start-up cost is linking: lambdas, streams, string concatenation, records and pattern
+ * switches.
+ */
 public class Modern {
     sealed interface Event permits Sale, Refund {
         String region();
@@ -26,7 +29,8 @@ public class Modern {
                 .toList();
         Map<String, Double> totals = events.stream()
                 .collect(Collectors.groupingBy(Event::region, TreeMap::new, Collectors.summingDouble(Modern::value)));
-        totals.forEach((region, total) -> System.out.println(region + ": " + total + " from " + events.size() + " events"));
+        totals.forEach((region, total) ->
+                System.out.println(region + ": " + total + " from " + events.size() + " events"));
         events.stream().min(Comparator.comparingDouble(Modern::value).thenComparing(Event::region))
                 .ifPresent(worst -> System.out.println("worst %s at %.2f".formatted(worst, value(worst))));
     }

@@ -28,7 +28,8 @@ public class Wiring {
             field.setAccessible(true);
             field.set(bean, settings.get(field.getAnnotation(Setting.class).value()));
         }
-        Greeting greeting = (Greeting) Proxy.newProxyInstance(Wiring.class.getClassLoader(), new Class<?>[] {Greeting.class},
+        Greeting greeting = (Greeting) Proxy.newProxyInstance(Wiring.class.getClassLoader(),
+                new Class<?>[] {Greeting.class},
                 (_, method, arguments) -> method.invoke(bean, arguments));
         System.out.println(greeting.greet("world", 2));
     }

@@ -10,8 +10,8 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /**
- * Reads the code that the VM has generated for some methods, and checks the order of its accesses and fences. The fields
- * are shorts, so that no other instruction looks like an access to one. Its flags are in `run`.
+ * Reads the code that the VM has generated for some methods, and checks the order of its accesses and fences. The
+ * fields are shorts, so that no other instruction looks like an access to one. Its flags are in `run`.
  */
 public class Ordering {
     record Pattern(int mask, int bits, String name) {}

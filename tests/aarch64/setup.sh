@@ -1,4 +1,4 @@
-# Installs what it takes to build rjvm for aarch64 and to run it under emulation. Sourced from the top of the repository.
+# Installs what it takes to build rjvm for aarch64 and to run it under emulation. Sourced from the project's root.
 #
 # The cross compiler comes from the system's packages. The rest is unpacked from Debian 13 into the target folder: an
 # arm64 JDK with its libraries, and a QEMU of at least 8.1. Older ones ignore cache maintenance, and so run stale code.
@@ -24,7 +24,8 @@ cross() {
 install_rust() {
     [ -d "$(PATH=$target/aarch64-rust/bin:$PATH rustc --print target-libdir --target $triple)" ] && return
     rustup target add $triple ||
-        micromamba create -y -q -p "$target/aarch64-rust" --override-channels -c conda-forge {rust,rust-std-$triple}=1.94.0
+        micromamba create -y -q -p "$target/aarch64-rust" --override-channels -c conda-forge \
+            {rust,rust-std-$triple}=1.94.0
 }
 
 install_packages() {

@@ -39,7 +39,8 @@ public class Agent {
     static ClassFileTransformer add(String name, boolean canRetransform, ClassTransform transform) {
         var transformer = new ClassFileTransformer() {
             @Override
-            public byte[] transform(ClassLoader loader, String seen, Class<?> old, ProtectionDomain domain, byte[] bytes) {
+            public byte[] transform(ClassLoader loader, String seen, Class<?> old, ProtectionDomain domain,
+                    byte[] bytes) {
                 return name.equals(seen) ? apply(bytes, transform) : null;
             }
         };

@@ -34,7 +34,8 @@ public class Changes {
             try {
                 throw new IllegalStateException(lambda.get());
             } catch (IllegalStateException e) {
-                return e.getMessage() + " " + e.getStackTrace()[0] + " " + (MethodHandles.lookup().lookupClass() == Rich.class);
+                return e.getMessage() + " " + e.getStackTrace()[0] + " "
+                        + (MethodHandles.lookup().lookupClass() == Rich.class);
             }
         }
 
@@ -98,7 +99,8 @@ public class Changes {
         var method = Rich.class.getMethod("get");
         System.out.println(rich.get());
         var annotated = ClassTransform.endHandler(
-            builder -> builder.with(RuntimeVisibleAnnotationsAttribute.of(Annotation.of(ClassDesc.of("java.lang.Deprecated")))));
+            builder -> builder.with(
+                    RuntimeVisibleAnnotationsAttribute.of(Annotation.of(ClassDesc.of("java.lang.Deprecated")))));
         System.out.println(Rich.class.isAnnotationPresent(Deprecated.class) + " " + Rich.during(() -> {
             System.out.println(redefine(Agent.replacing("old", "new").andThen(annotated)));
             System.gc();
@@ -110,7 +112,8 @@ public class Changes {
     static void library() throws Exception {
         Agent.retransform(Optional.class, Agent.replacing("Optional.empty", "nothing"));
         System.out.println(Optional.empty());
-        Agent.instrumentation.retransformClasses(Optional.class, Object.class, String.class, Class.class, Thread.class, List.class);
+        Agent.instrumentation.retransformClasses(Optional.class, Object.class, String.class, Class.class, Thread.class,
+                List.class);
         System.out.println(Optional.empty() + " " + List.of(Thread.currentThread().getName().getClass()));
     }
 
@@ -129,12 +132,14 @@ public class Changes {
         List.of(
             ClassTransform.endHandler(builder -> builder.withField("added", CD_int, 0)),
             ClassTransform.endHandler(builder -> builder.withMethodBody("added", MTD_void, 0, CodeBuilder::return_)),
-            ClassTransform.dropping(it -> it instanceof MethodModel method && method.methodName().equalsString("during")),
+            ClassTransform.dropping(it -> it instanceof MethodModel method
+                    && method.methodName().equalsString("during")),
             ClassTransform.dropping(it -> it instanceof Interfaces),
             ClassTransform.dropping(it -> it instanceof NestHostAttribute),
             ClassTransform.endHandler(builder -> builder.withFlags(ClassFile.ACC_FINAL)),
             ClassTransform.endHandler(builder -> builder.withVersion(999, 0)),
-            ClassTransform.transformingMethods(it -> it.methodName().equalsString("get"), MethodTransform.endHandler(it -> it.withFlags(0))),
+            ClassTransform.transformingMethods(it -> it.methodName().equalsString("get"),
+                    MethodTransform.endHandler(it -> it.withFlags(0))),
             Agent.replacing("old", 1)
         ).forEach(transform -> System.out.println(redefine(transform)));
         System.out.println(Rich.during(() -> {}));
@@ -146,7 +151,8 @@ public class Changes {
             var rich = (Supplier<?>) loader.loadClass("Changes$Rich").getConstructor().newInstance();
             Agent.retransform(rich.getClass(), Agent.replacing("old", "own"));
             System.gc();
-            System.out.println(rich.get() + " " + List.of(Agent.instrumentation.getInitiatedClasses(loader)).contains(rich.getClass()));
+            System.out.println(rich.get() + " "
+                    + List.of(Agent.instrumentation.getInitiatedClasses(loader)).contains(rich.getClass()));
             return new WeakReference<>(loader);
         }
     }
@@ -158,11 +164,15 @@ public class Changes {
     static void queries() throws Exception {
         var it = Agent.instrumentation;
         Runnable hidden = () -> {};
-        System.out.println(it.getObjectSize(new long[10]) + " " + List.of(it.getAllLoadedClasses()).contains(Hot.class));
-        for (var type : List.of(Hot.class, int.class, Hot[].class, hidden.getClass())) System.out.println(it.isModifiableClass(type));
+        System.out.println(it.getObjectSize(new long[10]) + " "
+                + List.of(it.getAllLoadedClasses()).contains(Hot.class));
+        for (var type : List.of(Hot.class, int.class, Hot[].class, hidden.getClass())) {
+            System.out.println(it.isModifiableClass(type));
+        }
         it.appendToSystemClassLoaderSearch(new JarFile("system.jar"));
         it.appendToBootstrapClassLoaderSearch(new JarFile("boot.jar"));
-        System.out.println(Class.forName("OnSystemPath").getClassLoader().getName() + " " + Class.forName("OnBootPath").getClassLoader());
+        System.out.println(Class.forName("OnSystemPath").getClassLoader().getName() + " "
+                + Class.forName("OnBootPath").getClassLoader());
     }
 
     static void nativePrefix() {

@@ -24,7 +24,8 @@ suite_commons-collections() {
 
 suite_kotlin() {
     local stdlib=("$lib"/kotlin-stdlib-2*.jar)
-    java org.jetbrains.kotlin.cli.jvm.K2JVMCompiler -no-stdlib -no-reflect -cp "$stdlib" -d out "$sources/kotlin/Sample.kt"
+    java org.jetbrains.kotlin.cli.jvm.K2JVMCompiler -no-stdlib -no-reflect -cp "$stdlib" -d out \
+        "$sources/kotlin/Sample.kt"
     # Both VMs must make the same class files.
     sha256sum out/*.class | sed 's/^/passed /' >>outcomes
     check "the compiled program" java -cp "out:$stdlib" SampleKt
@@ -41,14 +42,16 @@ suite_maven() {
 suite_spring() { check "requests under load" java sample.Accounts; }
 
 suite_jmh() {
-    java org.openjdk.jmh.Main -f 1 -wi 1 -w 200ms -i 2 -r 200ms -foe true -jvmArgsAppend -Dexpected.vm="$vm_name" -rf csv
+    java org.openjdk.jmh.Main -f 1 -wi 1 -w 200ms -i 2 -r 200ms -foe true \
+        -jvmArgsAppend -Dexpected.vm="$vm_name" -rf csv
     awk -F'[",]+' 'NR > 1 && $6 > 0 { print "passed " $2 }' jmh-result.csv >>outcomes
 }
 
 suite_jcstress() {
     java org.openjdk.jcstress.Main -v -m quick -iters 2 -time 300 -sc false -af NONE -hs 64 \
         -jvmArgs "-XX:+UseZGC -XX:ZCollectionInterval=0.005" | tee report
-    sed -nE 's/^\.+ \[OK\] (.*)/passed \1/p; s/^\.+ \[(FAILED|ERROR|VM ERROR|TIMEOUT)\] (.*)/failed \2/p' report >>outcomes
+    sed -nE 's/^\.+ \[OK\] (.*)/passed \1/p; s/^\.+ \[(FAILED|ERROR|VM ERROR|TIMEOUT)\] (.*)/failed \2/p' \
+        report >>outcomes
 }
 
 suite_agents() {

@@ -106,9 +106,10 @@ visualvm() {
 suite_opentelemetry() { contained opentelemetry; }
 opentelemetry() {
     # By default the agent exports to a collector's port, and may ask a cloud's metadata service where it runs.
-    local settings=(-Dotel.{traces,metrics}.exporter=console -Dotel.logs.exporter=none -Dotel.metric.export.interval=1000
-        -Dotel.resource.providers.{aws,gcp,azure}.enabled=false)
-    check "a trace across threads and HTTP" java "-javaagent:$(echo "$lib"/*javaagent*.jar)" "${settings[@]}" Traced 2>spans
+    local settings=(-Dotel.{traces,metrics}.exporter=console -Dotel.logs.exporter=none
+        -Dotel.metric.export.interval=1000 -Dotel.resource.providers.{aws,gcp,azure}.enabled=false)
+    check "a trace across threads and HTTP" \
+        java "-javaagent:$(echo "$lib"/*javaagent*.jar)" "${settings[@]}" Traced 2>spans
     local kind metric
     for kind in CLIENT SERVER; do check "a $kind span" grep -q " $kind \[tracer:" spans; done
     for metric in jvm.{memory.used,memory.used_after_last_gc,gc.duration,thread.count,class.count,cpu.time}; do
@@ -142,7 +143,8 @@ suite_perf() {
     start_shop -Dshop.busy=true
     jdk jcmd "$server" Compiler.perfmap
     perf record --no-buildid --no-bpf-event -e cpu-clock -g -p "$server" -o perf.data -- sleep 2
-    check "a Java method's name" prints 'Shop\.(sell|trade|price)' perf report -i perf.data --stdio --no-children -g none
+    check "a Java method's name" prints 'Shop\.(sell|trade|price)' \
+        perf report -i perf.data --stdio --no-children -g none
     rm -f "/tmp/perf-$server.map"
     check "SIGTERM" terminates
 }

@@ -1,14 +1,15 @@
 import module java.base;
 import module java.compiler;
 
-/** A compiler that stays warm. For each line of input, it compiles the sources in that folder and prints whether it could. */
+/** A compiler that stays warm. It compiles the folder that each line of input names, and prints whether it could. */
 void main() throws IOException {
     JavaCompiler javac = javax.tools.ToolProvider.getSystemJavaCompiler();
     StandardJavaFileManager files = javac.getStandardFileManager(null, null, null);
     for (String folder; (folder = IO.readln()) != null; ) {
         try (Stream<Path> sources = Files.list(Path.of(folder))) {
             List<String> options = List.of("-nowarn", "-proc:none", "-g:none", "--limit-modules", "java.base");
-            IO.println(javac.getTask(null, files, null, options, null, files.getJavaFileObjectsFromPaths(sources.toList())).call());
+            IO.println(javac.getTask(null, files, null, options, null,
+                    files.getJavaFileObjectsFromPaths(sources.toList())).call());
         }
     }
 }

@@ -53,7 +53,8 @@ abstract class Subject {
         }
     }
 
-    static final int[] EDGES = {0, 1, -1, 2, 7, 31, 32, 63, 64, 255, 256, -128, 65535, Integer.MAX_VALUE, Integer.MIN_VALUE};
+    static final int[] EDGES = {0, 1, -1, 2, 7, 31, 32, 63, 64, 255, 256, -128, 65535, Integer.MAX_VALUE,
+            Integer.MIN_VALUE};
     static final int LENGTH = 64;
     static final int CALLS = 400;
 
@@ -75,7 +76,8 @@ abstract class Subject {
     abstract long run(int i0, int i1, long l0, double d0, Cell c0, int[] a0);
 
     static long digest(Cell cell) {
-        return cell == null ? 0 : cell.i + 31 * cell.l + cell.b + Double.doubleToLongBits(cell.d) + (cell.next == null ? 0 : cell.next.i);
+        return cell == null ? 0 : cell.i + 31 * cell.l + cell.b + Double.doubleToLongBits(cell.d)
+                + (cell.next == null ? 0 : cell.next.i);
     }
 
     static boolean between(int value, int low, int high) { return low <= value && value < high; }
@@ -88,25 +90,33 @@ abstract class Subject {
             boolean wild = call > CALLS / 2;
             int first = wild && call % 3 == 0 ? EDGES[call / 3 % EDGES.length] : call % 13;
             int second = wild ? call * 0x9e3779b1 >> call : 1 + call % 5;
-            Cell argument = !wild || call % 4 == 0 ? new Cell(call, first) : call % 4 == 1 ? new Heavy(call, 3) : call % 28 == 2 ? null : cell;
+            Cell argument = !wild || call % 4 == 0 ? new Cell(call, first)
+                    : call % 4 == 1 ? new Heavy(call, 3)
+                    : call % 28 == 2 ? null : cell;
             int[] array = call % 2 == 0 ? ints : new int[wild ? call % 70 : LENGTH];
             try {
-                hash += run(first, second, (long) first * second << (call & 31), wild ? 1.0 * first / (second & 3) : call * 0.5, argument, array);
+                hash += run(first, second, (long) first * second << (call & 31),
+                        wild ? 1.0 * first / (second & 3) : call * 0.5, argument, array);
             } catch (RuntimeException e) {
                 hash += e.getClass().getName().length();
             }
-            if (argument != null && Thread.holdsLock(argument) || Thread.holdsLock(this)) throw new AssertionError("a lock is left");
-            hash = hash * 31 + digest(argument) + digest(escaped) + digest(cell) + shared + count + total + Arrays.hashCode(array);
+            if (argument != null && Thread.holdsLock(argument) || Thread.holdsLock(this)) {
+                throw new AssertionError("a lock is left");
+            }
+            hash = hash * 31 + digest(argument) + digest(escaped) + digest(cell) + shared + count + total
+                    + Arrays.hashCode(array);
         }
         hash += Arrays.hashCode(memory.toArray(ValueLayout.JAVA_INT));
-        return hash + Arrays.hashCode(longs) + Arrays.hashCode(bytes) + Arrays.hashCode(chars) + Arrays.hashCode(doubles);
+        return hash + Arrays.hashCode(longs) + Arrays.hashCode(bytes) + Arrays.hashCode(chars)
+                + Arrays.hashCode(doubles);
     }
 
     public static void main(String[] names) throws Exception {
         for (String name : names) {
             shared = 0;
             escaped = null;
-            System.out.println(name + " " + ((Subject) Class.forName(name).getDeclaredConstructor().newInstance()).exercise());
+            System.out.println(name + " "
+                    + ((Subject) Class.forName(name).getDeclaredConstructor().newInstance()).exercise());
         }
     }
 }

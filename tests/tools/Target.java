@@ -60,7 +60,8 @@ public class Target {
         final int current = 1;
         Linker linker = Linker.nativeLinker();
         var type = FunctionDescriptor.of(ValueLayout.JAVA_INT, ValueLayout.JAVA_INT);
-        if ((int) linker.downcallHandle(linker.defaultLookup().findOrThrow("mlockall"), type).invokeExact(current) != 0) {
+        if ((int) linker.downcallHandle(linker.defaultLookup().findOrThrow("mlockall"), type)
+                .invokeExact(current) != 0) {
             throw new IllegalStateException("mlockall failed");
         }
         long kib = Files.readAllLines(Path.of("/proc/self/smaps_rollup")).stream()

@@ -25,7 +25,8 @@ public class Report {
 
     private static String vmOfChild() throws Exception {
         String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-        Process child = new ProcessBuilder(java, "-cp", System.getProperty("java.class.path"), "Report", "java.vm.name").start();
+        Process child = new ProcessBuilder(java, "-cp", System.getProperty("java.class.path"), "Report", "java.vm.name")
+                .start();
         return child.inputReader().readLine();
     }
 }

@@ -38,10 +38,12 @@ public final class Analysis {
             var cycles = new Cycles();
             toolKit.loadAggregation(cycles);
             var vm = toolKit.analyze(new SingleGCLogFile(Path.of(log)));
-            long minors = Files.readAllLines(Path.of(log)).stream().filter(line -> line.matches(".*Minor Collection.*->.*")).count();
+            long minors = Files.readAllLines(Path.of(log)).stream()
+                    .filter(line -> line.matches(".*Minor Collection.*->.*")).count();
             Outcome.check(log + ": the collector", vm::isZGC);
             Outcome.check(log + ": each minor collection", () -> minors > 0 && cycles.minors.size() >= minors);
-            Outcome.check(log + ": a minor collection's figures", () -> hasFigures(cycles.minors.getLast().getYoungCycle()));
+            Outcome.check(log + ": a minor collection's figures",
+                    () -> hasFigures(cycles.minors.getLast().getYoungCycle()));
             Outcome.check(log + ": the explicit collection", () -> hasFigures(cycles.majors.getLast().getOldCycle()));
         }
         System.exit(0);

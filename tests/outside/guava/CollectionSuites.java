@@ -16,14 +16,17 @@ public final class CollectionSuites {
         all.addTest(TestsForSetsInJavaUtil.suite());
         all.addTest(TestsForQueuesInJavaUtil.suite());
         all.addTest(TestsForMapsInJavaUtil.suite());
-        all.addTest(immutable("ImmutableList", ListTestSuiteBuilder.using(new ListGenerators.ImmutableListOfGenerator())));
-        all.addTest(immutable("ImmutableSet", SetTestSuiteBuilder.using(new SetGenerators.ImmutableSetCopyOfGenerator())));
+        all.addTest(immutable("ImmutableList",
+                ListTestSuiteBuilder.using(new ListGenerators.ImmutableListOfGenerator())));
+        all.addTest(immutable("ImmutableSet",
+                SetTestSuiteBuilder.using(new SetGenerators.ImmutableSetCopyOfGenerator())));
         all.addTest(immutable("ImmutableSortedSet",
                 NavigableSetTestSuiteBuilder.using(new SetGenerators.ImmutableSortedSetCopyOfGenerator())));
         all.addTest(immutable("ImmutableMap", MapTestSuiteBuilder.using(new MapGenerators.ImmutableMapGenerator())));
         all.addTest(immutable("ImmutableSortedMap",
                 NavigableMapTestSuiteBuilder.using(new SortedMapGenerators.ImmutableSortedMapGenerator())));
-        all.addTest(immutable("ImmutableBiMap", BiMapTestSuiteBuilder.using(new BiMapGenerators.ImmutableBiMapGenerator())));
+        all.addTest(immutable("ImmutableBiMap",
+                BiMapTestSuiteBuilder.using(new BiMapGenerators.ImmutableBiMapGenerator())));
         return all;
     }
 

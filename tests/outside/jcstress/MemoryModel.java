@@ -46,7 +46,8 @@ public final class MemoryModel {
     }
 
     @JCStressTest @State
-    @Outcome(id = "2", expect = ACCEPTABLE, desc = "A monitor excludes, also while the hash that shares its word is made")
+    @Outcome(id = "2", expect = ACCEPTABLE,
+            desc = "A monitor excludes, also while the hash that shares its word is made")
     public static class Monitor {
         int count;
 
@@ -61,13 +62,16 @@ public final class MemoryModel {
     }
 
     @JCStressTest @State
-    @Outcome(id = {"1, 0", "0, 1"}, expect = ACCEPTABLE, desc = "Exactly one swap wins, wherever the expected object has moved")
+    @Outcome(id = {"1, 0", "0, 1"}, expect = ACCEPTABLE,
+            desc = "Exactly one swap wins, wherever the expected object has moved")
     public static class ReferenceSwap {
         final Box initial = new Box(0);
         final AtomicReference<Box> cell = new AtomicReference<>(initial);
 
         @Actor public void first(II_Result r) { r.r1 = cell.compareAndSet(initial, new Box(1)) ? 1 : 0; }
 
-        @Actor public void second(II_Result r) { r.r2 = cell.compareAndExchange(initial, new Box(2)) == initial ? 1 : 0; }
+        @Actor public void second(II_Result r) {
+            r.r2 = cell.compareAndExchange(initial, new Box(2)) == initial ? 1 : 0;
+        }
     }
 }

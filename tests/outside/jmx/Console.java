@@ -27,21 +27,25 @@ public final class Console {
 
     private static void useOperations(MBeanServerConnection server) throws Exception {
         var threads = ManagementFactory.getPlatformMXBean(server, ThreadMXBean.class);
-        Outcome.check("the deadlock", () -> Stream.of(threads.getThreadInfo(threads.findDeadlockedThreads(), true, true))
+        Outcome.check("the deadlock", () -> Stream
+                .of(threads.getThreadInfo(threads.findDeadlockedThreads(), true, true))
                 .map(ThreadInfo::getLockOwnerName).sorted().toList().equals(List.of("owner", "porter")));
 
         var ended = new CompletableFuture<GarbageCollectionNotificationInfo>();
-        NotificationListener listener =
-                (event, _) -> ended.complete(GarbageCollectionNotificationInfo.from((CompositeData) event.getUserData()));
-        server.addNotificationListener(new ObjectName("java.lang:type=GarbageCollector,name=ZGC Major Cycles"), listener, null, null);
+        NotificationListener listener = (event, _) ->
+                ended.complete(GarbageCollectionNotificationInfo.from((CompositeData) event.getUserData()));
+        server.addNotificationListener(new ObjectName("java.lang:type=GarbageCollector,name=ZGC Major Cycles"),
+                listener, null, null);
         ManagementFactory.getPlatformMXBean(server, MemoryMXBean.class).gc();
         Outcome.check("a collection's notification",
-                () -> ended.get(5, TimeUnit.MINUTES).getGcInfo().getMemoryUsageAfterGc().containsKey("ZGC Old Generation"));
+                () -> ended.get(5, TimeUnit.MINUTES).getGcInfo()
+                        .getMemoryUsageAfterGc().containsKey("ZGC Old Generation"));
 
         var commands = new ObjectName("com.sun.management:type=DiagnosticCommand");
         Map.of("gcClassHistogram", "Shop$Article", "threadPrint", "Shop.trade").forEach((command, part) -> {
             String[] signature = {String[].class.getName()};
-            Outcome.check(command, () -> server.invoke(commands, command, new Object[] {new String[0]}, signature).toString().contains(part));
+            Outcome.check(command, () -> server.invoke(commands, command, new Object[] {new String[0]}, signature)
+                    .toString().contains(part));
         });
         Outcome.check("a heap dump", () -> {
             Path dump = Path.of("remote.hprof").toAbsolutePath();

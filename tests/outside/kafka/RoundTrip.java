@@ -24,7 +24,8 @@ public final class RoundTrip {
     }
 
     private static void consume(String address) {
-        Map<String, Object> settings = Map.of("bootstrap.servers", address, "group.id", "readers", "auto.offset.reset", "earliest");
+        Map<String, Object> settings =
+                Map.of("bootstrap.servers", address, "group.id", "readers", "auto.offset.reset", "earliest");
         try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
             consumer.subscribe(List.of("numbers"));
             for (int seen = 0; seen < COMPRESSIONS.size() * RECORDS; ) {
@@ -32,7 +33,9 @@ public final class RoundTrip {
                 if (records.isEmpty()) throw new AssertionError("only " + seen + " records came back");
                 for (var record : records) {
                     String expected = COMPRESSIONS.get(seen / RECORDS) + seen++ % RECORDS;
-                    if (!record.value().equals(expected)) throw new AssertionError(record.value() + " is not " + expected);
+                    if (!record.value().equals(expected)) {
+                        throw new AssertionError(record.value() + " is not " + expected);
+                    }
                 }
             }
         }

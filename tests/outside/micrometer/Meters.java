@@ -9,19 +9,22 @@ import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 public final class Meters {
     /** These may be zero on either VM. */
     private static final Pattern MAY_BE_ZERO = Pattern.compile(
-            "buffer|cpu\\.usage|load\\.average|overhead|deadlocked|states|unloaded|promoted|after\\.gc|live\\.data|jvm\\.memory.*ZGC");
+            "buffer|cpu\\.usage|load\\.average|overhead|deadlocked|states|unloaded|"
+                    + "promoted|after\\.gc|live\\.data|jvm\\.memory.*ZGC");
 
     static volatile Object garbage;
 
     public static void main(String[] arguments) throws Exception {
         var registry = new SimpleMeterRegistry();
         try (var collections = new JvmGcMetrics(); var pressure = new JvmHeapPressureMetrics()) {
-            Stream.of(collections, pressure, new JvmMemoryMetrics(), new JvmThreadMetrics(), new JvmThreadDeadlockMetrics(),
-                    new ClassLoaderMetrics(), new JvmCompilationMetrics(), new ProcessorMetrics(), new UptimeMetrics(),
-                    new FileDescriptorMetrics()).forEach(binder -> binder.bindTo(registry));
+            Stream.of(collections, pressure, new JvmMemoryMetrics(), new JvmThreadMetrics(),
+                    new JvmThreadDeadlockMetrics(), new ClassLoaderMetrics(), new JvmCompilationMetrics(),
+                    new ProcessorMetrics(), new UptimeMetrics(), new FileDescriptorMetrics())
+                    .forEach(binder -> binder.bindTo(registry));
             for (int i = 0; i < 1000; i++) garbage = new byte[20_000];
             System.gc();
-            var major = registry.find("jvm.gc.concurrent.phase.time").tag("gc", "ZGC Major Cycles").tag("cause", "System.gc()");
+            var major = registry.find("jvm.gc.concurrent.phase.time").tag("gc", "ZGC Major Cycles")
+                    .tag("cause", "System.gc()");
             while (major.timer() == null || major.timer().count() == 0) Thread.sleep(10);
             Thread.sleep(500);
             for (Meter meter : registry.getMeters()) {

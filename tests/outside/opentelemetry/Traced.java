@@ -13,11 +13,13 @@ public final class Traced {
                 var handlers = Executors.newVirtualThreadPerTaskExecutor();
                 var pool = Executors.newFixedThreadPool(2)) {
             Function<String, String> get = path -> {
-                var request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + server.getAddress().getPort() + path));
+                var request = HttpRequest.newBuilder(
+                        URI.create("http://127.0.0.1:" + server.getAddress().getPort() + path));
                 return http.sendAsync(request.build(), HttpResponse.BodyHandlers.ofString()).join().body();
             };
             server.createContext("/back", exchange -> answer(exchange, ""));
-            server.createContext("/front", exchange -> answer(exchange, CompletableFuture.supplyAsync(() -> get.apply("/back"), pool).join()));
+            server.createContext("/front",
+                    exchange -> answer(exchange, CompletableFuture.supplyAsync(() -> get.apply("/back"), pool).join()));
             server.setExecutor(handlers);
             server.start();
             System.gc();

@@ -38,7 +38,8 @@ public class Accounts {
 
     public static void main(String[] arguments) throws Exception {
         try (var service = SpringApplication.run(Accounts.class, "--server.address=127.0.0.1", "--server.port=0",
-                        "--spring.threads.virtual.enabled=true", "--spring.datasource.url=jdbc:h2:mem:bank;LOCK_TIMEOUT=60000");
+                        "--spring.threads.virtual.enabled=true",
+                        "--spring.datasource.url=jdbc:h2:mem:bank;LOCK_TIMEOUT=60000");
                 var http = HttpClient.newBuilder().proxy(HttpClient.Builder.NO_PROXY).build();
                 var threads = Executors.newVirtualThreadPerTaskExecutor()) {
             String base = "http://127.0.0.1:" + service.getEnvironment().getProperty("local.server.port");
@@ -52,7 +53,8 @@ public class Accounts {
     private static Void deposit(HttpClient http, String base) throws Exception {
         for (int i = 0; i < DEPOSITS; i++) {
             int id = i % ACCOUNTS;
-            var request = HttpRequest.newBuilder(URI.create(base + "/deposit/" + id)).POST(HttpRequest.BodyPublishers.noBody());
+            var request = HttpRequest.newBuilder(URI.create(base + "/deposit/" + id))
+                    .POST(HttpRequest.BodyPublishers.noBody());
             String receipt = http.send(request.build(), HttpResponse.BodyHandlers.ofString()).body();
             expect("{\"account\":" + id + ",\"virtual\":true}", receipt);
         }
