@@ -59,6 +59,7 @@ fn show_settings(t: &mut Thread, part: &OsStr) -> JavaResult<()> {
 }
 
 fn load_main_class(t: &mut Thread, program: &Program) -> JavaResult<&'static Class> {
+    // The helper's `LM_` constants.
     let mode = match program {
         Program::Class(_) => 1,
         Program::Jar(_) => 2,
@@ -98,7 +99,6 @@ fn call_main(t: &mut Thread, class: &'static Class) -> JavaResult<()> {
 
 /// Decodes an argument as the class library decodes file names, by the locale.
 fn platform_string(t: &mut Thread, text: &OsStr) -> JavaResult<Option<Handle>> {
-    let bytes: Vec<_> = text.as_encoded_bytes().iter().map(|byte| byte.cast_signed()).collect();
-    let bytes = t.new_array_of(&bytes)?;
+    let bytes = t.new_array_of(text.as_encoded_bytes())?;
     Ok(PLATFORM_STRING.call(t, &[TO_STDERR, bytes.into()])?.object())
 }

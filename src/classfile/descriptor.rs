@@ -2,7 +2,7 @@
 
 use crate::mutf8;
 
-pub(crate) const MAX_DIMENSIONS: usize = 255;
+pub const MAX_DIMENSIONS: usize = 255;
 
 /// The type of a value in a local or on the operand stack, in the order that typed opcodes follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -202,6 +202,16 @@ pub fn array_of(name: &[u8]) -> Vec<u8> {
 /// A class name's package, such as `java/lang`; empty for the unnamed package.
 pub fn package_of(name: &[u8]) -> &[u8] {
     &name[..memchr::memrchr(b'/', name).unwrap_or(0)]
+}
+
+/// An internal name as a binary one, still in modified UTF-8.
+pub fn with_dots(name: &[u8]) -> Vec<u8> {
+    name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect()
+}
+
+/// A binary name as an internal one.
+pub fn with_slashes(name: &[u8]) -> Vec<u8> {
+    name.iter().map(|&byte| if byte == b'.' { b'/' } else { byte }).collect()
 }
 
 /// A class name as `Class.getName` gives it: `java.lang.String`, `[I`.

@@ -4,7 +4,7 @@
 //! miss costs one comparison for each class. Tables are constants and take no time at start-up.
 
 use rjvm_compiler::abi::LibraryLeaf;
-use rjvm_runtime::{Arguments, Builtin, JavaResult, Method, Thread, Value};
+use rjvm_runtime::{Arguments, Builtin, Class, Exception, Handle, JavaResult, Method, Thread, Value};
 
 /// What [`builtins!`](crate::builtins) makes.
 pub type BuiltinTable = &'static [ClassBuiltins];
@@ -58,4 +58,14 @@ pub fn find(table: BuiltinTable, method: &Method) -> Option<&'static MethodBuilt
 /// For a `void` method that has no work on this VM, such as `registerNatives` where the natives are builtins.
 pub fn do_nothing(_: &mut Thread, _: Arguments) -> JavaResult<Value> {
     Ok(Value::Void)
+}
+
+/// A reference argument that must not be null.
+pub fn required(t: &mut Thread, arguments: Arguments, slot: usize) -> JavaResult<Handle> {
+    arguments.handle(slot).ok_or_else(|| t.throw_plain(Exception::NullPointerException))
+}
+
+/// The class of an argument that is a `Class` and must not be null.
+pub fn class_argument(t: &mut Thread, arguments: Arguments, slot: usize) -> JavaResult<&'static Class> {
+    required(t, arguments, slot).map(|mirror| mirror.get(t).as_class())
 }

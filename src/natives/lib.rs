@@ -4,9 +4,13 @@
 //! references. Its Java code calls *builtins* (see [`builtin`]), Rust functions that stand in for a method and involve
 //! no C and no change of thread state.
 
+// These macros panic if their stream is closed or full.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 pub mod builtin;
 mod c_calls;
 mod c_utilities;
+mod direct_buffer;
 pub mod export;
 mod foreign;
 mod intrinsics;
@@ -21,13 +25,15 @@ mod slices;
 mod stacks;
 pub mod to_java;
 mod unsafe_access;
+mod vector_support;
 
+pub use builtin::required;
 use builtin::{BuiltinTable, MethodBuiltin};
 pub use jni::invocation::{java_vm, set_tool_environment};
 pub use jni::locals::in_native_frame;
 pub use jni::prefixes::set_native_prefixes;
 pub use jni::references::JniReference;
-pub use lang::required;
+pub use lang::perf::TOOLS_DIRECTORY;
 pub use lang::signals::set_quit_handler;
 pub use library::Library;
 use rjvm_runtime::{Method, Natives};
@@ -60,6 +66,7 @@ fn find_builtin(method: &Method) -> Option<&'static MethodBuiltin> {
         unsafe_access::LEAVES,
         unsafe_access::BUILTINS,
         foreign::BUILTINS,
+        vector_support::BUILTINS,
         intrinsics::LEAVES,
         intrinsics::BUILTINS,
     ];

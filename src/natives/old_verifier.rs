@@ -135,12 +135,14 @@ queries! {
     JVM_GetMethodIxNameUTF(class, index: i32) -> Text = lend(method(class, index).name(file(class)));
     JVM_GetMethodIxSignatureUTF(class, index: i32) -> Text = lend(method(class, index).descriptor(file(class)));
     JVM_GetMethodIxArgsSize(class, index: i32) -> i32 = method(class, index).argument_slots(file(class)) as i32;
-    JVM_GetMethodIxExceptionsCount(class, index: i32) -> i32 = method(class, index).exceptions(file(class)).len() as i32;
+    JVM_GetMethodIxExceptionsCount(class, index: i32) -> i32 =
+        method(class, index).exceptions(file(class)).len() as i32;
     JVM_IsConstructorIx(class, index: i32) -> bool = method(class, index).name(file(class)) == b"<init>";
     JVM_IsVMGeneratedMethodIx(_class, _index: i32) -> bool = false;
     JVM_GetMethodIxLocalsCount(class, index: i32) -> i32 = code(class, index).map_or(0, |it| it.max_locals.into());
     JVM_GetMethodIxMaxStack(class, index: i32) -> i32 = code(class, index).map_or(0, |it| it.max_stack.into());
-    JVM_GetMethodIxByteCodeLength(class, index: i32) -> i32 = code(class, index).map_or(0, |it| it.bytecode().len() as i32);
+    JVM_GetMethodIxByteCodeLength(class, index: i32) -> i32 =
+        code(class, index).map_or(0, |it| it.bytecode().len() as i32);
     JVM_GetMethodIxExceptionTableLength(class, index: i32) -> i32 =
         code(class, index).map_or(0, |it| it.handlers().len() as i32);
 
@@ -161,7 +163,8 @@ queries! {
 }
 
 listings! {
-    JVM_GetClassCPTypes(class) -> [u8] = (0..file(class).pool_size()).map(|at| file(class).tag(at).map_or(0, |tag| tag as u8));
+    JVM_GetClassCPTypes(class) -> [u8] =
+        (0..file(class).pool_size()).map(|at| file(class).tag(at).map_or(0, |tag| tag as u8));
     JVM_GetMethodIxByteCode(class, index) -> [u8] = code(class, index).map_or(vec![], |it| it.bytecode().to_vec());
     JVM_GetMethodIxExceptionIndexes(class, index) -> [u16] = method(class, index).exceptions(file(class));
     JVM_GetMethodIxExceptionTableEntry(class, index, row) -> [u32] = code(class, index)

@@ -1,7 +1,7 @@
-//! Making the objects that reflection returns. No constructor runs: the VM writes their fields.
+//! Making the Java objects that natives return. No constructor runs: the VM writes their fields.
 
 use rjvm_runtime::well_known::STRING;
-use rjvm_runtime::{Class, Handle, JavaResult, KnownClass, KnownField, KnownMethod, Ref, Thread, Value};
+use rjvm_runtime::{Class, Handle, JavaResult, KnownClass, KnownField, Ref, Thread};
 
 /// Declares a [`KnownClass`] and some of its fields, as a module of statics.
 macro_rules! known_class {
@@ -49,21 +49,9 @@ pub fn string(t: &mut Thread, text: Option<&[u8]>) -> JavaResult<Option<Handle>>
 
 /// A `byte[]`, or null for no bytes.
 pub fn bytes(t: &mut Thread, bytes: Option<&[u8]>) -> JavaResult<Option<Handle>> {
-    let signed = |bytes: &[u8]| bytes.iter().map(|byte| byte.cast_signed()).collect::<Vec<_>>();
-    bytes.map(|bytes| t.new_array_of(&signed(bytes))).transpose()
+    bytes.map(|bytes| t.new_array_of(bytes)).transpose()
 }
 
 pub fn mirror(t: &Thread, class: &Class) -> Option<Handle> {
     Some(class.mirror(t).handle())
-}
-
-/// A name with each `from` replaced, to go between dots and slashes.
-pub fn respell(name: &[u8], from: u8, to: u8) -> Vec<u8> {
-    name.iter().map(|&byte| if byte == from { to } else { byte }).collect()
-}
-
-/// A `ByteBuffer` over memory that outlasts it.
-pub fn direct_buffer(t: &mut Thread, address: i64, length: usize) -> JavaResult<Value> {
-    static DIRECT_BUFFER: KnownMethod = KnownMethod::new("java/nio/DirectByteBuffer", "<init>", "(JJ)V");
-    DIRECT_BUFFER.construct(t, &[address.into(), (length as i64).into()]).map(Into::into)
 }

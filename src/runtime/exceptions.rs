@@ -3,10 +3,11 @@
 use std::fmt::{self, Display, Write};
 use std::sync::OnceLock;
 
-use crate::{Class, Global, Handle, KnownClass, KnownField, Ref, Thread, Value, vm};
+use crate::{Class, Global, Handle, KnownClass, KnownField, KnownMethod, Ref, Thread, Value, vm};
 
-static MESSAGE: KnownField<Ref> = KnownField::new("java/lang/Throwable", "detailMessage");
-static CAUSE: KnownField<Ref> = KnownField::new("java/lang/Throwable", "cause");
+pub(crate) static MESSAGE: KnownField<Ref> = KnownField::new("java/lang/Throwable", "detailMessage");
+pub(crate) static CAUSE: KnownField<Ref> = KnownField::new("java/lang/Throwable", "cause");
+static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new("java/lang/Throwable", "printStackTrace", "()V");
 
 /// Says that an exception is pending in the thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,8 +51,8 @@ macro_rules! exceptions {
 exceptions! {
     "java/lang" {
         AbstractMethodError ArithmeticException ArrayIndexOutOfBoundsException ArrayStoreException BootstrapMethodError
-        ClassCastException ClassCircularityError ClassFormatError ClassNotFoundException CloneNotSupportedException Error
-        ExceptionInInitializerError IllegalAccessError IllegalAccessException IllegalArgumentException
+        ClassCastException ClassCircularityError ClassFormatError ClassNotFoundException CloneNotSupportedException
+        Error ExceptionInInitializerError IllegalAccessError IllegalAccessException IllegalArgumentException
         IllegalMonitorStateException IllegalStateException IllegalThreadStateException IncompatibleClassChangeError
         IndexOutOfBoundsException InstantiationError InstantiationException InternalError InterruptedException
         LinkageError NegativeArraySizeException NoClassDefFoundError NoSuchFieldError NoSuchMethodError
@@ -150,13 +151,13 @@ impl Thread {
     #[cold]
     pub fn throw_exhausted(&mut self, cause: Exhausted) -> Thrown {
         let Some(spare) = SPARE_ERRORS[cause as usize].get() else {
-            crate::boot::fail(format_args!("java.lang.OutOfMemoryError: {}", cause.message()))
+            crate::fail_to_start(format_args!("java.lang.OutOfMemoryError: {}", cause.message()))
         };
         // The optimizer's thread runs no Java code.
         if self.try_java_thread().is_none() || std::mem::replace(&mut self.is_exhausted, true) {
             return self.throw_object(spare.handle());
         }
-        vm().out_of_memory(self, cause);
+        (vm().natives.out_of_memory)(self, cause);
         self.forget_scoped_values();
         self.throw_made(|t| {
             let fresh = t.new_exception(Exception::OutOfMemoryError, Some(cause.message()));
@@ -171,7 +172,7 @@ impl Thread {
 
     fn new_described(&mut self, class: &'static Class, message: Option<&str>) -> JavaResult<Handle> {
         if self.try_java_thread().is_none() && !vm().has_modules() {
-            crate::boot::fail(format_args!("{class}: {}", message.unwrap_or_default()));
+            crate::fail_to_start(format_args!("{class}: {}", message.unwrap_or_default()));
         }
         let message = message.map(|message| self.new_string(message)).transpose()?;
         self.new_throwable(class, message)
@@ -193,6 +194,10 @@ impl Thread {
     pub fn describe_throwable(&self, throwable: Handle) -> String {
         let message = throwable.get(self).get_ref(&MESSAGE).map(|message| format!(": {}", message.string_lossy()));
         format!("{}{}", throwable.class(self), message.unwrap_or_default())
+    }
+
+    pub fn print_stack_trace(&mut self, throwable: Handle) -> JavaResult<()> {
+        PRINT_STACK_TRACE.call(self, &[throwable.into()]).map(drop)
     }
 
     /// The cause of a throwable, read without running Java code.

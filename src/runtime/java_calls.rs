@@ -14,8 +14,8 @@ impl Thread {
                 slots.push(0);
             }
         }
-        assert_eq!(slots.len(), method.argument_slots(), "the arguments don't fit {method}");
-        let result = crate::execution::upcall(self, method, &slots)?;
+        // SAFETY: each reference was just read from its handle, and callers follow the method's descriptor.
+        let result = unsafe { crate::execution::upcall(self, method, &slots) }?;
         // SAFETY: the method returned a value of its return type, and no safepoint has passed since.
         Ok(unsafe { Value::from_bits(self, method.return_type(), result) })
     }

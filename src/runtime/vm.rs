@@ -121,10 +121,6 @@ impl Vm {
         self.groups.get().expect("the main thread has made the groups")
     }
 
-    pub(crate) fn out_of_memory(&self, t: &mut Thread, cause: Exhausted) {
-        (self.natives.out_of_memory)(t, cause);
-    }
-
     /// `System.gc()`.
     pub fn collect(&self, t: &mut Thread) {
         if !self.options.flags.disable_explicit_gc {

@@ -1,4 +1,7 @@
 //! Classes, fields and methods of the JDK that the VM names. Each is a static that resolves on first use.
+//!
+//! The commonest classes are here. Any other name is a static of the module that knows what it means, and other modules
+//! go through that one's functions.
 
 use std::marker::PhantomData;
 use std::sync::OnceLock;
@@ -11,12 +14,10 @@ use crate::{Class, Handle, JavaResult, Method, Primitive, Thread, Value, throw, 
 pub static OBJECT: KnownClass = KnownClass::new("java/lang/Object");
 pub static CLASS: KnownClass = KnownClass::new("java/lang/Class");
 pub static STRING: KnownClass = KnownClass::new("java/lang/String");
-pub static SYSTEM: KnownClass = KnownClass::new("java/lang/System");
 pub static THREAD: KnownClass = KnownClass::new("java/lang/Thread");
 pub static THROWABLE: KnownClass = KnownClass::new("java/lang/Throwable");
 pub static CLONEABLE: KnownClass = KnownClass::new("java/lang/Cloneable");
 pub static SERIALIZABLE: KnownClass = KnownClass::new("java/io/Serializable");
-pub static CLASS_LOADER: KnownClass = KnownClass::new("java/lang/ClassLoader");
 pub static MODULE: KnownClass = KnownClass::new("java/lang/Module");
 
 /// A class of the boot loader.
@@ -82,7 +83,8 @@ impl<T: Primitive> FieldType for T {
     const KIND: BasicType = T::TYPE;
 }
 
-/// An instance field of a boot class. It is only ever applied to instances of that class.
+/// An instance field of a boot class. Invariant: it is only applied to instances of that class. A check of each access
+/// would walk the superclasses, so only builds with assertions make one.
 pub struct KnownField<T> {
     holder: &'static str,
     name: &'static str,

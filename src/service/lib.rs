@@ -2,6 +2,9 @@
 //!
 //! Nothing here starts a thread or runs Java code until something asks for it.
 
+// These macros panic if their stream is closed or full.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod agents;
 mod failure;
 mod flags;

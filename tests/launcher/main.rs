@@ -49,6 +49,13 @@ fn runs_every_kind_of_program() {
 }
 
 #[test]
+fn a_message_that_cannot_be_written_is_no_crash() {
+    let mut shell = command("sh");
+    let outcome = run(shell.current_dir(&*BUILT).args(["-c", r#"exec "$0" -agentlib:absent Report >/dev/full"#, RJVM]));
+    assert_eq!((outcome.status, outcome.stderr.as_str()), (1, ""));
+}
+
+#[test]
 fn everyday_code_spins_no_method_handles_unless_the_library_is_asked_for() {
     for (option, spins) in [("", false), ("-XX:-UseBuiltinBootstraps", true), ("-Djdk.internal.lambda.any=1", true)] {
         let log = run(&mut rjvm(&format!("{option} -Xlog:class+load -cp classes Everyday"))).success();

@@ -20,6 +20,7 @@ struct Downcall {
     call: CCall,
 }
 
+/// `makeDowncallStub(type, abi, argument storages, result storages, has buffer, captured state, needs transition)`.
 pub(super) fn make(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
     let (parameters, result_type) = signature(args.handle(0).expect("a downcall has a type").get(t));
     let (mut parameters, mut slot) = (parameters.into_iter(), 0);
@@ -33,9 +34,11 @@ pub(super) fn make(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
             Storage::ReturnBuffer => return_buffer = Some(source),
             Storage::CapturedState => errno = Some(source),
         }
-        // The offset that follows an object has no storage of its own.
-        slot +=
-            kind.slots() + parameters.by_ref().take(kind.is_reference().into()).map(BasicType::slots).sum::<usize>();
+        slot += kind.slots();
+        if kind.is_reference() {
+            // The offset that follows an object has no storage of its own.
+            slot += parameters.next().map_or(0, BasicType::slots);
+        }
     }
     let (function, results) = (function.expect("a downcall has a target"), locations(t, args.handle(3))?);
     let plan = Plan { function, moves, results, result_type, return_buffer, errno, is_critical: !args.boolean(6) };

@@ -8,7 +8,7 @@ mod thunks;
 mod upcall;
 
 use rjvm_classfile::BasicType;
-use rjvm_runtime::{Handle, JavaResult, KnownField, Obj, Ref, Thread, throw};
+use rjvm_runtime::{Class, Handle, JavaResult, KnownField, Obj, Thread, invoke, throw};
 
 use crate::builtin::{BuiltinTable, do_nothing};
 use crate::builtins;
@@ -16,8 +16,6 @@ use crate::machine::{Location, PLACEHOLDER_STORAGE};
 
 static STORAGE_TYPE: KnownField<i8> = KnownField::new("jdk/internal/foreign/abi/VMStorage", "type");
 static STORAGE_INDEX: KnownField<i32> = KnownField::new("jdk/internal/foreign/abi/VMStorage", "indexOrOffset");
-static RETURN_TYPE: KnownField<Ref> = KnownField::new("java/lang/invoke/MethodType", "rtype");
-static PARAMETER_TYPES: KnownField<Ref> = KnownField::new("java/lang/invoke/MethodType", "ptypes");
 
 pub(crate) const BUILTINS: BuiltinTable = builtins! {
     "java/lang/invoke/MethodHandle" {
@@ -66,13 +64,10 @@ impl Storage {
     }
 }
 
-fn elements(array: Option<Obj<'_>>) -> impl Iterator<Item = Obj<'_>> {
-    array.into_iter().flat_map(|array| (0..array.length()).filter_map(move |index| array.element(index)))
-}
-
 /// Decodes a `VMStorage[]`, leaving out its nulls.
 fn storages(t: &mut Thread, array: Option<Handle>) -> JavaResult<Vec<Storage>> {
-    let decoded: Option<Vec<_>> = elements(array.map(|array| array.get(t))).map(Storage::decode).collect();
+    let elements = array.into_iter().flat_map(|array| array.get(t).object_elements()).flatten();
+    let decoded: Option<Vec<_>> = elements.map(Storage::decode).collect();
     match decoded {
         Some(storages) => Ok(storages),
         None => throw!(t, UnsupportedOperationException, "The C calling convention has no such register"),
@@ -87,7 +82,6 @@ fn locations(t: &mut Thread, array: Option<Handle>) -> JavaResult<Vec<Location>>
 
 /// The parameter types and the result type of a `MethodType`.
 fn signature(method_type: Obj) -> (Vec<BasicType>, BasicType) {
-    let basic_type = |mirror: Obj| mirror.as_class().basic_type();
-    let parameters = elements(method_type.get_ref(&PARAMETER_TYPES)).map(basic_type).collect();
-    (parameters, method_type.get_ref(&RETURN_TYPE).map_or(BasicType::Void, basic_type))
+    let (parameters, result) = invoke::method_type_classes(method_type);
+    (parameters.map(Class::basic_type).collect(), result.basic_type())
 }

@@ -1,8 +1,8 @@
 //! Memory for the C functions that upcalls are.
 //!
 //! Thunks come by the block: identical code that is written once and then made executable, and after it as much data,
-//! which stays writable. So no page is ever both, and the kernel readies the instruction cache for a page that has never
-//! been executable. Freed thunks are reused, and blocks are never unmapped.
+//! which stays writable. So no page is ever both, and the kernel readies the instruction cache for a page that has
+//! never been executable. Freed thunks are reused, and blocks are never unmapped.
 
 use std::ffi::c_void;
 use std::num::NonZeroUsize;

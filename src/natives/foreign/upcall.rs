@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::ffi::c_void;
 
 use rjvm_classfile::BasicType;
+use rjvm_options::Stream;
 use rjvm_runtime::execution::upcall;
-use rjvm_runtime::invoke::member_name::{self, Member};
-use rjvm_runtime::{Arguments, Global, JavaResult, KnownField, Ref, Thread, Value};
+use rjvm_runtime::{Arguments, Global, JavaResult, KnownField, Ref, Thread, Value, invoke};
 use smallvec::SmallVec;
 
 use super::{locations, signature, thunks};
@@ -20,8 +20,6 @@ const CALL_REGISTERS: &str = "jdk/internal/foreign/abi/UpcallLinker$CallRegs";
 static ARGUMENTS: KnownField<Ref> = KnownField::new(CALL_REGISTERS, "argRegs");
 static RESULTS: KnownField<Ref> = KnownField::new(CALL_REGISTERS, "retRegs");
 static TYPE: KnownField<Ref> = KnownField::new("java/lang/invoke/MethodHandle", "type");
-static FORM: KnownField<Ref> = KnownField::new("java/lang/invoke/MethodHandle", "form");
-static FORM_ENTRY: KnownField<Ref> = KnownField::new("java/lang/invoke/LambdaForm", "vmentry");
 
 /// Room for every result register of any target.
 const RETURN_BUFFER_WORDS: usize = 16;
@@ -38,6 +36,7 @@ struct Upcall {
     has_return_buffer: bool,
 }
 
+/// `makeUpcallStub(target, abi, registers, has buffer, buffer size)`.
 pub(super) fn make(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
     let [target, registers] = [0, 2].map(|slot| args.handle(slot).expect("an upcall has a target and registers"));
     let [arguments, results] = [&ARGUMENTS, &RESULTS].map(|field| registers.get(t).get_handle(field));
@@ -92,7 +91,7 @@ unsafe extern "C" fn receive(this: *const c_void, words: &mut CallbackWords) {
             // C has no way to receive an exception. The class library catches all but a stack overflow at the very
             // entry.
             print_and_clear(t);
-            eprintln!("Unrecoverable uncaught exception encountered. The VM will now exit");
+            Stream::Stderr.print("Unrecoverable uncaught exception encountered. The VM will now exit");
             rjvm_runtime::vm().halt(1)
         })
     };
@@ -118,11 +117,9 @@ unsafe fn run(t: &mut Thread, this: *const Upcall, words: &mut CallbackWords) ->
             slots.push(0);
         }
     }
-    let entry = target.get_ref(&FORM).and_then(|form| form.get_ref(&FORM_ENTRY));
-    let Some(Member::Method(method)) = entry.and_then(member_name::target) else {
-        unreachable!("a method handle's form is prepared when it is made")
-    };
-    let bits = upcall(t, method, &slots)?;
+    let method = invoke::entry_of(target).expect("a method handle's form is prepared when it is made");
+    // SAFETY: the only reference is the method handle, and no safepoint has passed since it was read.
+    let bits = unsafe { upcall(t, method, &slots) }?;
     for (location, index) in results.into_iter().map_while(|result| result) {
         words.set_result(location, if has_return_buffer { buffer[usize::from(index)] } else { bits });
     }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use rjvm_compiler::abi::object;
-use rjvm_runtime::{Arguments, Exception, JavaResult, Obj, Thread, Thrown, Value, class_of};
+use rjvm_runtime::{Arguments, Class, Exception, JavaResult, Obj, Thread, Thrown, Value, class_of};
 
 use crate::slices::SLICE_BYTES;
 
@@ -89,7 +89,9 @@ unsafe fn items<'a, V: View>(array: u64) -> Outcome<&'a mut [V::Item]> {
 
 /// The items of an array that a field of the view's type holds.
 pub(super) fn items_of<V: View>(array: Option<Obj<'_>>) -> Outcome<&mut [V::Item]> {
-    // SAFETY: the reference borrows its thread, so the array stays in place.
+    let fits = |class: &Class| class.is_array() && V::ELEMENTS << class.element_shift() == size_of::<V::Item>();
+    assert!(array.is_none_or(|array| fits(array.class())));
+    // SAFETY: the items are of that size. The reference borrows its thread, so the array stays in place.
     unsafe { items::<V>(array.map_or(0, Obj::raw)) }
 }
 

@@ -68,8 +68,8 @@ pub(super) fn compress_blocks(t: &mut Thread, args: Arguments) -> JavaResult<Val
     BuiltinCall { t, args }.finish(|call| {
         let (start, block) = (args.int(2), call.this().get(&BLOCK_SIZE));
         let count = if start <= args.int(3) { (args.int(3) - start) / block + 1 } else { 0 };
-        let mut lineage = std::iter::successors(Some(call.this().class()), |class| class.super_class());
-        match lineage.find_map(|class| DIGESTS.iter().find(|(name, _)| name.as_bytes() == class.name())) {
+        let mut ancestry = call.this().class().ancestry();
+        match ancestry.find_map(|class| DIGESTS.iter().find(|(name, _)| name.as_bytes() == class.name())) {
             Some((_, compress)) => compress(call, count as usize)?,
             None => {
                 for index in 0..count {

@@ -11,12 +11,18 @@ const BLOCK: usize = 64;
 /// Blocks made at once. More would be wasted on short messages.
 const BLOCKS: u32 = 8;
 
+const STATE_WORDS: usize = 16;
+// Where each part starts among those.
+const KEY: usize = 4;
+const COUNTER: usize = 12;
+const NONCE: usize = 13;
+
 /// Fills the start of a buffer from the cipher's sixteen words, and returns how many bytes it made.
 pub(super) fn chacha20_blocks(call: &mut impl Call) -> Outcome {
-    let state = &*call.items::<Ints>(0, 0, &(0..16))?;
+    let state = &*call.items::<Ints>(0, 0, &(0..STATE_WORDS))?;
     let bytes_from = |word: usize| move |index: usize| state[word + index / 4].to_le_bytes()[index % 4];
-    let mut cipher = ChaChaCore::<R20, Ietf>::new(&Array::from_fn(bytes_from(4)), &Array::from_fn(bytes_from(13)));
-    let counter = state[12];
+    let mut cipher = ChaChaCore::<R20, Ietf>::new(&Array::from_fn(bytes_from(KEY)), &Array::from_fn(bytes_from(NONCE)));
+    let counter = state[COUNTER];
     cipher.set_block_pos(counter);
     // Java lets the counter wrap, so stop there and be called again.
     let length = BLOCK * BLOCKS.min((u32::MAX - counter).saturating_add(1)) as usize;

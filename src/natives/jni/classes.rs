@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ffi::CStr;
 
 use rjvm_runtime::{
-    Class, Definition, Field, Handle, JavaResult, KnownField, KnownMethod, Loader, Method, Ref, Thread, throw,
+    Class, Definition, Field, Handle, JavaResult, KnownMethod, Loader, Method, Thread, throw, well_known,
 };
 
 use super::{jni_functions, locals};
@@ -14,23 +14,17 @@ use crate::reflect::members;
 const NATIVE_LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
 
 static LIBRARY_OWNER: KnownMethod = KnownMethod::new(NATIVE_LIBRARIES, "getFromClass", "()Ljava/lang/Class;");
-static SYSTEM_LOADER: KnownMethod =
-    KnownMethod::new("java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;");
-static MODULE: KnownField<Ref> = KnownField::new("java/lang/Class", "module");
 
 /// The loader through which the running native code sees classes.
 fn context_loader(t: &mut Thread) -> JavaResult<&'static Loader> {
     match locals::running_method(t).map(Method::class) {
         // This is `JNI_OnLoad` or `JNI_OnUnload`, which act for the class that loaded their library.
-        Some(class) if class.loader().is_boot() && class.name() == NATIVE_LIBRARIES.as_bytes() => {
+        Some(class) if class.is_boot(NATIVE_LIBRARIES) => {
             let owner = LIBRARY_OWNER.call(t, &[])?.object();
             Ok(owner.map_or(class, |owner| owner.get(t).as_class()).loader())
         }
         Some(class) => Ok(class.loader()),
-        None => {
-            let loader = SYSTEM_LOADER.call(t, &[])?.object();
-            Ok(Loader::of(t, loader))
-        }
+        None => Loader::system_object(t).map(|loader| Loader::of(t, loader)),
     }
 }
 
@@ -72,7 +66,7 @@ jni_functions!(
     }
 
     pub(super) fn get_superclass(_: &mut Thread, class: &'static Class) -> JavaResult<Option<&'static Class>> {
-        Ok(class.super_class().filter(|_| !class.is_interface()))
+        Ok(class.reflected_super_class())
     }
 
     pub(super) fn is_assignable_from(_: &mut Thread, from: &'static Class, to: &'static Class) -> JavaResult<bool> {
@@ -80,10 +74,10 @@ jni_functions!(
     }
 
     pub(super) fn get_module(t: &mut Thread, class: Handle) -> JavaResult<Option<Handle>> {
-        if class.class(t).name() != b"java/lang/Class" {
+        if !well_known::CLASS.is(class.class(t)) {
             throw!(t, IllegalArgumentException, "Invalid class");
         }
-        Ok(class.get(t).get_handle(&MODULE))
+        Ok(class.get(t).as_class().module().object(t))
     }
 
     pub(super) fn from_reflected_method(t: &mut Thread, reflected: Handle) -> JavaResult<*const Method> {

@@ -1,16 +1,15 @@
 //! Throwing, inspecting and clearing exceptions from native code.
 
 use std::ffi::{CStr, c_char};
+use std::io::Write;
 
 use jni_sys::JNI_OK;
-use rjvm_runtime::{Class, Handle, JavaResult, KnownField, KnownMethod, Ref, Thread};
+use rjvm_options::Stream;
+use rjvm_runtime::{Class, Handle, JavaResult, Thread};
 
 use super::jni_functions;
 use super::references::JniReference;
 use crate::export::{Env, enter_bare};
-
-static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new("java/lang/Throwable", "printStackTrace", "()V");
-static THREAD_NAME: KnownField<Ref> = KnownField::new("java/lang/Thread", "name");
 
 // The result after an exception is zero, which is the `JNI_OK` that these two return.
 const _: () = assert!(JNI_OK == 0);
@@ -49,21 +48,21 @@ pub(super) unsafe extern "C" fn describe(env: Env) {
 
 pub(crate) fn print_and_clear(t: &mut Thread) {
     let Some(exception) = t.take_pending() else { return };
-    let name = t.java_thread().get_ref(&THREAD_NAME).map(|name| name.string_lossy()).unwrap_or_default();
-    t.blocked(|| eprint!("Exception in thread \"{name}\" "));
-    if PRINT_STACK_TRACE.call(t, &[exception.into()]).is_err() {
+    let name = t.name();
+    _ = t.blocked(|| write!(std::io::stderr(), "Exception in thread \"{name}\" "));
+    if t.print_stack_trace(exception).is_err() {
         t.take_pending();
-        eprintln!(". Uncaught exception of type {}.", exception.class(t).external_name());
+        Stream::Stderr.print(format_args!(". Uncaught exception of type {}.", exception.class(t)));
     }
 }
 
 pub(super) unsafe extern "C" fn fatal_error(env: Env, message: *const c_char) -> ! {
     // SAFETY: native code passes a C string.
     let message = if message.is_null() { c"" } else { unsafe { CStr::from_ptr(message) } };
-    println!("FATAL ERROR in native method: {}", message.to_string_lossy());
+    Stream::Stdout.print(format_args!("FATAL ERROR in native method: {}", message.to_string_lossy()));
     // SAFETY: native code passes its own environment.
     if let Some(method) = unsafe { enter_bare(env, |t| super::locals::running_method(t)) } {
-        println!("\tat {method}");
+        Stream::Stdout.print(format_args!("\tat {method}"));
     }
     std::process::abort()
 }

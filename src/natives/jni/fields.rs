@@ -12,8 +12,7 @@ use crate::java_type::JavaType;
 fn find(t: &mut Thread, class: &'static Class, name: &CStr, kind: &CStr, is_static: bool) -> JavaResult<*const Field> {
     class.initialize(t)?;
     // A field of the other kind, with the same name and type, does not hide the one asked for.
-    let mut lineage = std::iter::successors(Some(class), |class| class.super_class());
-    let found = lineage.find_map(|class| {
+    let found = class.ancestry().find_map(|class| {
         class.lookup_field(name.to_bytes(), kind.to_bytes()).filter(|field| field.is_static() == is_static)
     });
     let name = mutf8::to_string(name.to_bytes());

@@ -4,17 +4,14 @@ use std::ffi::c_void;
 use std::ptr;
 
 use jni_sys::{JNI_ERR, JNI_OK};
-use rjvm_runtime::{Class, Handle, JavaResult, KnownClass, KnownField, KnownMethod, Thread};
+use rjvm_runtime::{Class, Handle, JavaResult, KnownClass, Thread};
 
 use super::jni_functions;
 use super::references::JniReference;
+use crate::direct_buffer;
 use crate::export::{Env, FromNative, enter};
 
 static VIRTUAL_THREAD: KnownClass = KnownClass::new("java/lang/BaseVirtualThread");
-static DIRECT_BUFFER: KnownClass = KnownClass::new("sun/nio/ch/DirectBuffer");
-static WRAP_MEMORY: KnownMethod = KnownMethod::new("java/nio/DirectByteBuffer", "<init>", "(JJ)V");
-static BUFFER_ADDRESS: KnownField<i64> = KnownField::new("java/nio/Buffer", "address");
-static BUFFER_CAPACITY: KnownField<i32> = KnownField::new("java/nio/Buffer", "capacity");
 
 /// `object`, if it is an instance of `class`.
 fn instance_of(t: &mut Thread, object: Option<Handle>, class: &KnownClass) -> JavaResult<Option<Handle>> {
@@ -40,17 +37,17 @@ jni_functions!(
     }
 
     pub(super) fn new_direct_buffer(t: &mut Thread, address: i64, capacity: i64) -> JavaResult<Handle> {
-        WRAP_MEMORY.construct(t, &[address.into(), capacity.into()])
+        direct_buffer::wrap(t, address, capacity)
     }
 
     pub(super) fn get_direct_buffer_address(t: &mut Thread, buffer: Option<Handle>) -> JavaResult<*mut c_void> {
-        let buffer = instance_of(t, buffer, &DIRECT_BUFFER)?;
-        Ok(buffer.map_or(ptr::null_mut(), |buffer| buffer.get(t).get(&BUFFER_ADDRESS) as *mut c_void))
+        let buffer = instance_of(t, buffer, &direct_buffer::CLASS)?;
+        Ok(buffer.map_or(ptr::null_mut(), |buffer| direct_buffer::address(buffer.get(t)) as *mut c_void))
     }
 
     pub(super) fn get_direct_buffer_capacity(t: &mut Thread, buffer: Option<Handle>) -> JavaResult<i64> {
-        let buffer = instance_of(t, buffer, &DIRECT_BUFFER)?;
-        Ok(buffer.map_or(-1, |buffer| buffer.get(t).get(&BUFFER_CAPACITY).into()))
+        let buffer = instance_of(t, buffer, &direct_buffer::CLASS)?;
+        Ok(buffer.map_or(-1, |buffer| direct_buffer::capacity(buffer.get(t)).into()))
     }
 );
 

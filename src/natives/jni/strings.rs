@@ -5,34 +5,23 @@ use std::ops::Range;
 use std::slice;
 
 use rjvm_classfile::mutf8;
-use rjvm_runtime::{Exception, Handle, JavaResult, KnownField, Obj, Ref, Thread};
+use rjvm_runtime::{Characters, Exception, Handle, JavaResult, Obj, Thread};
 
 use super::{allocate_copy, jni_functions, region};
 
-static VALUE: KnownField<Ref> = KnownField::new("java/lang/String", "value");
-static CODER: KnownField<i8> = KnownField::new("java/lang/String", "coder");
-
-/// Characters of a string, where they lie in the heap.
-enum Text<'t> {
-    Latin1(&'t [u8]),
-    Utf16(&'t [u16]),
-}
+/// Some of the characters of a string.
+struct Text<'t>(Characters<'t>);
 
 impl<'t> Text<'t> {
     fn of(string: Obj<'t>, range: Range<usize>) -> Text<'t> {
-        let value = string.get_ref(&VALUE).expect("a constructed string has a value");
-        let (bytes, length) = (value.address_at(rjvm_runtime::ARRAY_BASE), value.length());
-        // SAFETY: a string's bytes never change, are aligned, and stay in place while the thread is borrowed.
-        unsafe {
-            match string.get(&CODER) {
-                0 => Text::Latin1(&slice::from_raw_parts(bytes, length)[range]),
-                _ => Text::Utf16(&slice::from_raw_parts(bytes.cast(), length / 2)[range]),
-            }
-        }
+        Text(match string.characters() {
+            Characters::Latin1(all) => Characters::Latin1(&all[range]),
+            Characters::Utf16(all) => Characters::Utf16(&all[range]),
+        })
     }
 
     fn whole(string: Obj<'t>) -> Text<'t> {
-        Text::of(string, 0..string.string_length())
+        Text(string.characters())
     }
 
     fn region(t: &'t mut Thread, string: Handle, start: i32, length: i32) -> JavaResult<Text<'t>> {
@@ -43,9 +32,9 @@ impl<'t> Text<'t> {
     }
 
     fn units(&self) -> impl Iterator<Item = u16> {
-        let (narrow, wide): (&[u8], &[u16]) = match *self {
-            Text::Latin1(narrow) => (narrow, &[]),
-            Text::Utf16(wide) => (&[], wide),
+        let (narrow, wide): (&[u8], &[u16]) = match self.0 {
+            Characters::Latin1(narrow) => (narrow, &[]),
+            Characters::Utf16(wide) => (&[], wide),
         };
         narrow.iter().map(|&byte| byte.into()).chain(wide.iter().copied())
     }
@@ -65,8 +54,8 @@ impl<'t> Text<'t> {
     /// `output` is null, or has room for the encoded characters and a NUL.
     unsafe fn write_utf(&self, output: *mut u8) {
         let encoded;
-        let bytes = match *self {
-            Text::Latin1(ascii) if ascii.is_ascii() && !ascii.contains(&0) => ascii,
+        let bytes = match self.0 {
+            Characters::Latin1(ascii) if ascii.is_ascii() && !ascii.contains(&0) => ascii,
             _ => {
                 encoded = mutf8::from_utf16(self.units());
                 &encoded

@@ -3,13 +3,12 @@
 use std::borrow::Cow;
 use std::ffi::CStr;
 
-use rjvm_classfile::{BasicType, mutf8};
+use rjvm_classfile::{BasicType, descriptor, mutf8};
 use rjvm_runtime::{Arguments, Class, Definition, Handle, Hidden, JavaResult, Loader, Thread, Value, throw, vm};
 
-use super::required;
+use crate::builtin::required;
 use crate::export::{Unused, Utf8String};
-use crate::exports;
-use crate::to_java;
+use crate::{direct_buffer, exports};
 
 // The flags of `JVM_LookupDefineClass`.
 const NESTMATE: i32 = 1;
@@ -31,7 +30,7 @@ unsafe fn class_file(start: *const u8, length: i32) -> Cow<'static, [u8]> {
 pub fn image_buffer(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     let path = required(t, arguments, 0)?.get(t).string_lossy();
     match vm().boot_path.image_at(path.as_ref()) {
-        Some(image) => to_java::direct_buffer(t, image.as_ptr() as i64, image.len()),
+        Some(image) => direct_buffer::wrap(t, image.as_ptr() as i64, image.len() as i64).map(Into::into),
         None => Ok(Value::NULL),
     }
 }
@@ -55,7 +54,7 @@ exports!(
         name: Option<Utf8String>,
     ) -> JavaResult<Option<&'static Class>> {
         let loader = Loader::of(t, loader);
-        Ok(name.and_then(|name| loader.find_loaded(&to_java::respell(&name, b'.', b'/'))))
+        Ok(name.and_then(|name| loader.find_loaded(&descriptor::with_slashes(&name))))
     }
 
     fn JVM_FindClassFromCaller(

@@ -1,11 +1,11 @@
-//! What a `Class` tells of itself and of its neighbours. Arrays and primitives have no class file, and so no attributes.
+//! What a `Class` tells of itself and of its neighbours. Arrays and primitives have no class file to ask.
 
 use rjvm_classfile::{Attributes, ClassFile, InnerClass};
 use rjvm_runtime::invoke::class_array;
 use rjvm_runtime::well_known::OBJECT;
 use rjvm_runtime::{Arguments, Class, Exception, Handle, JavaResult, KnownField, Ref, Thread, Value, throw, vm};
 
-use super::class_argument;
+use crate::builtin::class_argument;
 use crate::export::Unused;
 use crate::exports;
 use crate::to_java;
@@ -22,8 +22,7 @@ pub fn is_assignable_from(t: &mut Thread, arguments: Arguments) -> JavaResult<Va
 }
 
 pub fn superclass(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
-    let class = class_argument(t, arguments, 0)?;
-    let superclass = class.super_class().filter(|_| !class.is_interface());
+    let superclass = class_argument(t, arguments, 0)?.reflected_super_class();
     Ok(superclass.and_then(|superclass| to_java::mirror(t, superclass)).into())
 }
 

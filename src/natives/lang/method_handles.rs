@@ -5,7 +5,7 @@ use rjvm_runtime::invoke::member_name::{self, Member};
 use rjvm_runtime::well_known::OBJECT;
 use rjvm_runtime::{Arguments, Field, JavaResult, Thread, Value, invoke, throw};
 
-use super::required;
+use crate::builtin::required;
 use crate::reflect::members::member_of;
 use crate::to_java;
 

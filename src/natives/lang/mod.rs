@@ -1,4 +1,5 @@
-//! What `java.lang` and its subpackages ask of the VM.
+//! What `java.lang` and its subpackages ask of the VM, but for [`reflect`](crate::reflect) and
+//! [`stacks`](crate::stacks).
 //!
 //! Most of it arrives through libjava, as `JVM_*` exports. The natives that libjava lacks are builtins, and so are the
 //! hot ones, which then skip JNI. A builtin and its export share their logic.
@@ -9,15 +10,15 @@ mod fixed_answers;
 mod method_handles;
 mod modules;
 mod object;
-mod perf;
+pub(crate) mod perf;
 mod references;
 pub(crate) mod signals;
 pub(crate) mod system;
 mod threads;
 
-use rjvm_runtime::{Arguments, Class, Exception, Handle, JavaResult, Thread, Value};
+use rjvm_runtime::Value;
 
-use crate::builtin::{BuiltinTable, do_nothing};
+use crate::builtin::{BuiltinTable, class_argument, do_nothing, required};
 use crate::builtins;
 
 pub const BUILTINS: BuiltinTable = builtins! {
@@ -25,10 +26,10 @@ pub const BUILTINS: BuiltinTable = builtins! {
         "<init>" => object::construct,
         "getClass" => |t, args| Ok(args.this().class(t).mirror(t).handle().into()),
         "hashCode" => |t, args| Ok(args.this().get(t).identity_hash().into()),
-        "clone" => object::clone,
+        "clone" => |t, args| t.clone_object(args.this()).map(Into::into),
         "notify" => |t, args| t.notify(args.this(), false).map(Into::into),
         "notifyAll" => |t, args| t.notify(args.this(), true).map(Into::into),
-        "wait0" => object::wait,
+        "wait0" => |t, args| t.wait_or_unmount(args.this(), args.long(1)).map(Into::into),
     }
     "java/lang/System" {
         "arraycopy" => |t, args| {
@@ -116,12 +117,3 @@ pub const BUILTINS: BuiltinTable = builtins! {
         "highResFrequency" => |_, _| Ok(system::NANOS_PER_SECOND.into()),
     }
 };
-
-/// A reference argument that must not be null.
-pub fn required(t: &mut Thread, arguments: Arguments, slot: usize) -> JavaResult<Handle> {
-    arguments.handle(slot).ok_or_else(|| t.throw_plain(Exception::NullPointerException))
-}
-
-pub fn class_argument(t: &mut Thread, arguments: Arguments, slot: usize) -> JavaResult<&'static Class> {
-    required(t, arguments, slot).map(|mirror| mirror.get(t).as_class())
-}

@@ -1,6 +1,6 @@
 //! The module graph, which the class library builds and the VM enforces.
 
-use rjvm_classfile::mutf8;
+use rjvm_classfile::{descriptor, mutf8};
 use rjvm_runtime::modules::{self, To};
 use rjvm_runtime::{Handle, JavaResult, Thread, throw};
 
@@ -9,7 +9,7 @@ use crate::exports;
 use crate::to_java;
 
 fn add_exports(t: &mut Thread, from: Handle, package: &[u8], to: To) -> JavaResult<()> {
-    modules::add_exports(t, from, &to_java::respell(package, b'.', b'/'), to);
+    modules::add_exports(t, from, &descriptor::with_slashes(package), to);
     Ok(())
 }
 
@@ -22,11 +22,8 @@ exports!(
         location: Option<Utf8String>,
         packages: Option<Handle>,
     ) -> JavaResult<()> {
-        let names = packages.into_iter().flat_map(|packages| {
-            let packages = packages.get(t);
-            (0..packages.length()).map(move |index| packages.element(index))
-        });
-        let names = names.map(|name| Some(to_java::respell(&name?.string_modified_utf8(), b'.', b'/')));
+        let names = packages.into_iter().flat_map(|packages| packages.get(t).object_elements());
+        let names = names.map(|name| Some(descriptor::with_slashes(&name?.string_modified_utf8())));
         let Some(packages) = names.collect() else { throw!(t, IllegalArgumentException, "Bad package name") };
         let text = |text: Option<Utf8String>| text.map(|text| mutf8::to_string(&text).into_owned());
         modules::define(t, module, is_open, text(version), text(location), packages)

@@ -14,6 +14,7 @@ use libc::{
 };
 use nix::errno::Errno;
 use nix::sys::signal::Signal;
+use rjvm_options::Stream;
 use rjvm_runtime::{JavaResult, KnownMethod, Thread, spawn_daemon, vm};
 
 use crate::exports_without_env;
@@ -77,7 +78,7 @@ fn start(t: &mut Thread) -> JavaResult<()> {
     if STARTED.swap(true, Ordering::AcqRel) {
         return Ok(());
     }
-    // SAFETY: nothing uses the semaphore yet, since the first registration comes while the library boots, on one thread.
+    // SAFETY: nothing uses the semaphore yet, since the first registration comes while one thread boots the library.
     unsafe { libc::sem_init(ARRIVALS.raw(), 0, 0) };
     swap_handler(SIGPIPE, Some(address(discard)));
     swap_handler(SIGXFSZ, Some(address(discard)));
@@ -107,7 +108,8 @@ fn dispatch(t: &mut Thread, signal: c_int) {
     }
     if let Some(exception) = t.take_pending() {
         let class = exception.class(t);
-        eprintln!("rjvm: warning: {class} occurred dispatching signal {signal} to its handler");
+        Stream::Stderr
+            .print(format_args!("rjvm: warning: {class} occurred dispatching signal {signal} to its handler"));
     }
 }
 

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use nix::sys::time::TimeSpec;
 use nix::time::ClockId;
+use rjvm_classfile::descriptor;
 use rjvm_runtime::well_known::STRING;
 use rjvm_runtime::{Handle, JavaResult, KnownMethod, Thread, Thrown, vm};
 
@@ -69,8 +70,10 @@ queries! {
         let heap = vm().heap.statistics();
         heap.committed.saturating_sub(heap.used) as i64
     };
-    JVM_MaxObjectInspectionAge: i64 =
-        Some(vm().heap.statistics()).and_then(|it| it.old.last_cycle_end.max(it.full.last_cycle_end)).unwrap_or(vm().started).elapsed().as_millis() as i64;
+    JVM_MaxObjectInspectionAge: i64 = {
+        let heap = vm().heap.statistics();
+        heap.old.last_cycle_end.max(heap.full.last_cycle_end).unwrap_or(vm().started).elapsed().as_millis() as i64
+    };
     JVM_ActiveProcessorCount: i32 = vm().options.flags.active_processor_count as i32;
     JVM_IsPreviewEnabled: bool = vm().options.enable_preview;
     JVM_IsFinalizationEnabled: bool = vm().options.flags.finalization;
@@ -106,15 +109,13 @@ fn directive_arrays(
     directives: &[rjvm_options::AssertionDirective],
 ) -> JavaResult<[Option<Handle>; 2]> {
     let (names, statuses): (Vec<_>, Vec<_>) =
-        directives.iter().map(|directive| (to_java::respell(&directive.name, b'/', b'.'), directive.enabled)).unzip();
+        directives.iter().map(|directive| (descriptor::with_dots(&directive.name), directive.enabled)).unzip();
     Ok([Some(to_java::strings(t, &names)?), Some(t.new_array_of(&statuses)?)])
 }
 
 exports_without_env!(
     fn JVM_GC(t: &mut Thread) -> JavaResult<()> {
-        if !vm().options.flags.disable_explicit_gc {
-            vm().collect(t);
-        }
+        vm().collect(t);
         Ok(())
     }
 );
@@ -156,9 +157,8 @@ exports!(
         Ok(properties)
     }
 
-    /// Where tools look for a VM's attach socket and counters, whatever `java.io.tmpdir` says.
     fn JVM_GetTemporaryDirectory(t: &mut Thread) -> JavaResult<Handle> {
-        t.new_string(super::perf::TEMPORARY_DIRECTORY)
+        t.new_string(super::perf::TOOLS_DIRECTORY)
     }
 
     fn JVM_AssertionStatusDirectives(t: &mut Thread, _class: Unused) -> JavaResult<Handle> {

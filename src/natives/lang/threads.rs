@@ -1,9 +1,7 @@
 //! The natives of `Thread`.
 
-use std::ffi::CString;
-
 use rjvm_runtime::well_known::THREAD;
-use rjvm_runtime::{Handle, JavaResult, Obj, Thread, throw, vm};
+use rjvm_runtime::{Handle, JavaResult, Obj, Thread, set_native_name, vm};
 
 use crate::export::Unused;
 use crate::exports;
@@ -27,11 +25,9 @@ exports!(
         Ok(())
     }
 
-    /// The library calls this for the current thread only. The kernel keeps 15 bytes, and no name with a NUL.
+    /// The library calls this for the current thread only.
     fn JVM_SetNativeThreadName(t: &mut Thread, _thread: Unused, name: Handle) -> JavaResult<()> {
-        if let Ok(name) = CString::new(name.get(t).string_lossy()) {
-            _ = nix::sys::prctl::set_name(&name);
-        }
+        set_native_name(&name.get(t).string_lossy());
         Ok(())
     }
 
@@ -58,9 +54,6 @@ exports!(
     }
 
     fn JVM_SleepNanos(t: &mut Thread, _class: Unused, nanos: i64) -> JavaResult<()> {
-        if nanos < 0 {
-            throw!(t, IllegalArgumentException, "nanosecond timeout value out of range");
-        }
         t.sleep(nanos)
     }
 

@@ -12,6 +12,11 @@ use smallvec::SmallVec;
 
 use super::target::call::{GENERAL, INTEGER_ARGUMENTS, INTEGER_RESULT, STACK_STORAGE, trampoline};
 
+// The `type` of a `VMStorage` that is a register.
+const INTEGER_STORAGE: i8 = 0;
+const FLOAT_STORAGE: i8 = 1;
+
+// Where the floating-point registers and the stack start in a row.
 const FLOATS: u16 = GENERAL.len() as u16;
 pub(super) const STACK: u16 = FLOATS + 8;
 
@@ -44,8 +49,8 @@ impl Location {
     pub(crate) fn of_storage(kind: i8, index: i32) -> Option<Location> {
         let index = u16::try_from(index).ok()?;
         match kind {
-            0 => GENERAL.iter().position(|&number| number == index).map(|word| Location(word as u16)),
-            1 if index < STACK - FLOATS => Some(Location(FLOATS + index)),
+            INTEGER_STORAGE => GENERAL.iter().position(|&number| number == index).map(|word| Location(word as u16)),
+            FLOAT_STORAGE if index < STACK - FLOATS => Some(Location(FLOATS + index)),
             STACK_STORAGE if index % 8 == 0 => Some(Location(STACK + index / 8)),
             _ => None,
         }

@@ -7,8 +7,6 @@ use super::calls::{boxed, type_mismatch, unbox_as, widen};
 use crate::export::jvalue;
 use crate::exports;
 
-const MAX_DIMENSIONS: usize = 255;
-
 /// A row gives an element type, its Rust type, its field in a `jvalue`, and how a [`Value`] gives it.
 macro_rules! element_types {
     ($($kind:ident: $type:ty, $field:ident, $narrow:expr;)*) => {
@@ -93,7 +91,7 @@ pub fn new_array(t: &mut Thread, element: &'static Class, lengths: &[i32]) -> Ja
         throw!(t, NegativeArraySizeException, "{negative}");
     }
     let dimensions = descriptor::dimensions(element.name()) + lengths.len();
-    if lengths.is_empty() || dimensions > MAX_DIMENSIONS || element.primitive() == Some(BasicType::Void) {
+    if lengths.is_empty() || dimensions > descriptor::MAX_DIMENSIONS || element.primitive() == Some(BasicType::Void) {
         throw!(t, IllegalArgumentException);
     }
     let class = lengths.iter().try_fold(element, |class, _| class.array_class(t))?;

@@ -1,4 +1,4 @@
-//! `jdk.internal.reflect.ConstantPool`, through which the library parses annotations. Its `constantPoolOop` is the class.
+//! `jdk.internal.reflect.ConstantPool`, through which annotations are parsed. Its `constantPoolOop` is the class.
 
 use rjvm_classfile::{ClassFile, Constant, MemberRef, Tag};
 use rjvm_runtime::{Class, Exception, Handle, JavaResult, Thread, throw};

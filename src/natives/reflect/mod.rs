@@ -7,9 +7,8 @@ mod calls;
 mod constant_pool;
 pub(crate) mod members;
 
-use crate::builtin::BuiltinTable;
+use crate::builtin::{BuiltinTable, class_argument, required};
 use crate::builtins;
-use crate::lang::{class_argument, required};
 
 pub(crate) const BUILTINS: BuiltinTable = builtins! {
     "java/lang/reflect/Method" {

@@ -4,7 +4,7 @@ use rjvm_classfile::VmAnnotations;
 use rjvm_runtime::execution::stack::backtrace::depth_limit;
 use rjvm_runtime::execution::stack::snapshot::{HeldLock, Selection, Snapshot};
 use rjvm_runtime::{
-    Arguments, Handle, JavaResult, KnownClass, KnownField, Obj, Ref, Thread, Value, VirtualThread, throw, vm,
+    Arguments, Handle, JavaResult, KnownClass, Obj, Thread, ThreadObject, Value, VirtualThread, throw, vm,
 };
 
 use super::elements::stack_trace_elements;
@@ -23,8 +23,6 @@ known_class!(snapshot = "jdk/internal/vm/ThreadSnapshot" {
 });
 known_class!(lock = "jdk/internal/vm/ThreadSnapshot$ThreadLock" { DEPTH: i32 = "depth", OBJECT: Ref = "obj" });
 
-static THREAD_NAME: KnownField<Ref> = KnownField::new("java/lang/Thread", "name");
-static PARK_BLOCKER: KnownField<Ref> = KnownField::new("java/lang/Thread", "parkBlocker");
 static STACK_TRACE: KnownClass = KnownClass::new("[Ljava/lang/StackTraceElement;");
 
 /// `ThreadSnapshot.BlockerLockType`.
@@ -52,14 +50,14 @@ fn snapshot_object(t: &mut Thread, thread: Handle, stack: Snapshot) -> JavaResul
     let carrier = VirtualThread::of(object).and_then(VirtualThread::carrier);
     let status = match (VirtualThread::of(object), carrier) {
         (Some(unmounted), None) => unmounted.status() as i32,
-        _ => rjvm_runtime::ThreadStatus::code_of(carrier.unwrap_or(object)),
+        _ => ThreadObject(carrier.unwrap_or(object)).status_code(),
     };
     let (kind, blocker) = match &stack.stopped_at {
         Some(stop) if stop.is_waiting => (BlockerKind::Waiting, Some(stop.object.handle())),
         Some(stop) => (BlockerKind::Entering, Some(stop.object.handle())),
-        None => (BlockerKind::Parked, object.get_handle(&PARK_BLOCKER)),
+        None => (BlockerKind::Parked, ThreadObject(object).park_blocker().map(Obj::handle)),
     };
-    let (name, carrier) = (object.get_handle(&THREAD_NAME), carrier.map(Obj::handle));
+    let (name, carrier) = (ThreadObject(object).name_object().map(Obj::handle), carrier.map(Obj::handle));
     let fields = [
         (&snapshot::NAME, name),
         (&snapshot::CARRIER, carrier),

@@ -1,7 +1,7 @@
 //! Loads, stores and compare-and-swap at a `(base, offset)` pair. References pass the collector's barriers.
 //!
-//! Ordering: a volatile write ends with a full fence. Generated code counts on that, since its volatile reads begin with
-//! none, and a sequentially consistent write in Rust orders only the reads that are so too.
+//! Ordering: a volatile write ends with a full fence. Generated code counts on that, since its volatile reads begin
+//! with none, and a sequentially consistent write in Rust orders only the reads that are so too.
 
 use std::sync::atomic::Ordering::{Release, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
@@ -10,7 +10,7 @@ use rjvm_classfile::BasicType;
 use rjvm_runtime::{Arguments, Handle, JavaResult, Obj, Thread, Value};
 
 use super::faults::guarded;
-use super::object_argument;
+use crate::builtin::required;
 use crate::java_type::JavaType;
 
 /// The first slot after the receiver, the base and the offset.
@@ -60,7 +60,7 @@ fn operand(t: &Thread, args: Arguments, slot: usize) -> Option<Obj<'_>> {
 
 /// A reference is only ever stored inside an object.
 fn reference_place(t: &mut Thread, args: Arguments) -> JavaResult<(Handle, usize)> {
-    Ok((object_argument(t, args, 1)?, args.long(2) as usize))
+    Ok((required(t, args, 1)?, args.long(2) as usize))
 }
 
 pub(super) fn get<T: JavaType, const VOLATILE: bool>(t: &mut Thread, args: Arguments) -> JavaResult<Value> {

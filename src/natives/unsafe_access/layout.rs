@@ -2,11 +2,11 @@
 
 use rjvm_runtime::{ARRAY_BASE, Arguments, Class, Field, JavaResult, Thread, Value, throw};
 
-use super::{class_argument, object_argument};
+use crate::builtin::{class_argument, required};
 use crate::reflect::members;
 
 fn field_argument(t: &mut Thread, args: Arguments, is_static: bool) -> JavaResult<&'static Field> {
-    let field = members::field_of(object_argument(t, args, 1)?.get(t));
+    let field = members::field_of(required(t, args, 1)?.get(t));
     if field.is_static() != is_static {
         throw!(t, IllegalArgumentException);
     }
@@ -30,15 +30,15 @@ pub(super) fn static_field_base(t: &mut Thread, args: Arguments) -> JavaResult<V
 }
 
 pub(super) fn named_field_offset(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
-    let name = object_argument(t, args, 2)?.get(t).string_modified_utf8();
-    match class_argument(t, args)?.field_named(&name) {
+    let name = required(t, args, 2)?.get(t).string_modified_utf8();
+    match class_argument(t, args, 1)?.field_named(&name) {
         Some(field) => Ok(offset_of(field)),
         None => throw!(t, InternalError),
     }
 }
 
 fn component_argument(t: &mut Thread, args: Arguments) -> JavaResult<&'static Class> {
-    match class_argument(t, args)?.component() {
+    match class_argument(t, args, 1)?.component() {
         Some(component) => Ok(component),
         None => throw!(t, IllegalArgumentException, "not an array class"),
     }

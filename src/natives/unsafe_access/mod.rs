@@ -1,4 +1,4 @@
-//! The natives of `jdk.internal.misc.Unsafe` and of `VectorSupport`.
+//! The natives of `jdk.internal.misc.Unsafe`.
 //!
 //! A `(base, offset)` pair names a field, a static (whose base is its class's mirror) or an element. With a null base,
 //! the offset is an address. The Java caller vouches for every pair, and so for the `unsafe` blocks here.
@@ -12,11 +12,12 @@ use std::sync::atomic::{Ordering, fence};
 
 pub(crate) use accessors::Place;
 use accessors::{compare_and_exchange, compare_and_set, get, put};
+use rjvm_classfile::descriptor;
 use rjvm_compiler::abi::{LeafEffect, LibraryLeaf};
-use rjvm_runtime::{Arguments, Class, Exception, Handle, JavaResult, Thread, Value, throw};
+use rjvm_runtime::{Arguments, Handle, JavaResult, Thread, Value, throw};
 
-use crate::builtin::{BuiltinTable, ClassBuiltins, MethodBuiltin, do_nothing};
-use crate::{builtins, jni, machine};
+use crate::builtin::{BuiltinTable, ClassBuiltins, MethodBuiltin, class_argument, do_nothing, required};
+use crate::{builtins, jni};
 
 const PLAIN: bool = false;
 const VOLATILE: bool = true;
@@ -88,30 +89,16 @@ pub(crate) const BUILTINS: BuiltinTable = builtins! {
         "staticFieldBase0" => layout::static_field_base,
         "arrayBaseOffset0" => layout::array_base_offset,
         "arrayIndexScale0" => layout::array_index_scale,
-        "shouldBeInitialized0" => |t, args| Ok((!class_argument(t, args)?.is_initialized()).into()),
-        "ensureClassInitialized0" => |t, args| Ok(class_argument(t, args)?.initialize(t)?.into()),
-        "allocateInstance" => |t, args| Ok(class_argument(t, args).and_then(|class| t.instantiate(class))?.into()),
+        "shouldBeInitialized0" => |t, args| Ok((!class_argument(t, args, 1)?.is_initialized()).into()),
+        "ensureClassInitialized0" => |t, args| Ok(class_argument(t, args, 1)?.initialize(t)?.into()),
+        "allocateInstance" => |t, args| Ok(class_argument(t, args, 1).and_then(|class| t.instantiate(class))?.into()),
         "defineClass0" => define_class,
-        "throwException" => |t, args| Err(object_argument(t, args, 1).map(|exception| t.throw_object(exception))?),
+        "throwException" => |t, args| Err(required(t, args, 1).map(|exception| t.throw_object(exception))?),
         "park" => park,
         "unpark" => unpark,
         "getLoadAverage0" => load_average,
     }
-    "jdk/internal/vm/vector/VectorSupport" {
-        "registerNatives" => |_, _| Ok(0.into()),
-        "getMaxLaneCount" => max_lane_count,
-        "getCPUFeatures" => |t, _| Ok(t.new_string(&machine::vector_features().collect::<Vec<_>>().join(", "))?.into()),
-    }
 };
-
-fn object_argument(t: &mut Thread, args: Arguments, slot: usize) -> JavaResult<Handle> {
-    args.handle(slot).ok_or_else(|| t.throw_plain(Exception::NullPointerException))
-}
-
-/// The class that is the first argument after the receiver.
-fn class_argument(t: &mut Thread, args: Arguments) -> JavaResult<&'static Class> {
-    Ok(object_argument(t, args, 1)?.get(t).as_class())
-}
 
 fn full_fence(_: &mut Thread, _: Arguments) -> JavaResult<Value> {
     fence(Ordering::SeqCst);
@@ -119,14 +106,13 @@ fn full_fence(_: &mut Thread, _: Arguments) -> JavaResult<Value> {
 }
 
 fn define_class(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
-    let (array, start, length) = (object_argument(t, args, 2)?, args.int(3), args.int(4));
+    let (array, start, length) = (required(t, args, 2)?, args.int(3), args.int(4));
     let Some(range) = jni::region(start, length, array.get(t).length()) else {
         throw!(t, ArrayIndexOutOfBoundsException)
     };
     let mut bytes = vec![0; range.len()];
     array.get(t).elements::<u8>().copy_to(range.start, &mut bytes);
-    let mut name = args.handle(1).map(|name| name.get(t).string_modified_utf8());
-    name.iter_mut().flatten().filter(|byte| **byte == b'.').for_each(|dot| *dot = b'/');
+    let name = args.handle(1).map(|name| descriptor::with_slashes(&name.get(t).string_modified_utf8()));
     let class = jni::define_class(t, args.handle(5), name.as_deref(), bytes, args.handle(6))?;
     Ok(class.mirror(t).handle().into())
 }
@@ -148,14 +134,6 @@ fn load_average(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
     let wanted = args.int(2).clamp(0, 3);
     // SAFETY: there is room for the samples asked for.
     let count = t.blocked(|| unsafe { libc::getloadavg(samples.as_mut_ptr(), wanted) });
-    object_argument(t, args, 1)?.get(t).elements::<f64>().copy_from(0, &samples[..count.max(0) as usize]);
+    required(t, args, 1)?.get(t).elements::<f64>().copy_from(0, &samples[..count.max(0) as usize]);
     Ok(count.into())
-}
-
-fn max_lane_count(t: &mut Thread, args: Arguments) -> JavaResult<Value> {
-    let element = object_argument(t, args, 0)?.get(t).as_class().primitive();
-    Ok(element
-        .and_then(|element| machine::vector_bytes().checked_div(element.size()))
-        .map_or(-1, |lanes| lanes as i32)
-        .into())
 }

@@ -8,23 +8,24 @@ use std::sync::atomic::Ordering;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{SysconfVar, sysconf};
 use rjvm_classfile::BasicType;
-use rjvm_options::Options;
+use rjvm_options::{Options, Stream};
 
 pub(crate) use self::refusal::Refusal;
 use crate::metaspace::Metaspace;
 use crate::threads::spawn_native;
 use crate::vm::Groups;
 use crate::{
-    Class, Exhausted, Global, JavaResult, KnownClass, KnownMethod, METASPACE, Natives, Thread, Value, Vm, vm,
+    Class, Exhausted, Global, JavaResult, KnownClass, KnownMethod, METASPACE, Natives, Thread, Value, Vm, try_vm, vm,
     well_known,
 };
+
+const FAILED_TO_START: &str = "Error occurred during initialization of VM";
 
 static UNSAFE_CONSTANTS: KnownClass = KnownClass::new("jdk/internal/misc/UnsafeConstants");
 static INIT_PHASE_1: KnownMethod = KnownMethod::new("java/lang/System", "initPhase1", "()V");
 static INIT_PHASE_2: KnownMethod = KnownMethod::new("java/lang/System", "initPhase2", "(ZZ)I");
 static INIT_PHASE_3: KnownMethod = KnownMethod::new("java/lang/System", "initPhase3", "()V");
 static SHUTDOWN: KnownMethod = KnownMethod::new("java/lang/Shutdown", "shutdown", "()V");
-static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new("java/lang/Throwable", "printStackTrace", "()V");
 
 impl Vm {
     /// Boots the VM on a new thread, so that `-Xss` applies, and runs `main` there. Once the other threads that are no
@@ -32,11 +33,11 @@ impl Vm {
     pub fn boot(options: Options, natives: Natives, main: impl FnOnce(&mut Thread) -> i32 + Send + 'static) -> ! {
         // Servers count on being able to open as many files as the hard limit allows.
         let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
-        let vm = Vm::create(options, natives).unwrap_or_else(|error| fail(error));
+        let vm = Vm::create(options, natives).unwrap_or_else(|error| fail_to_start(error));
         let own_metaspace = Metaspace::hand_over();
         let run = move || {
             own_metaspace();
-            let t = Thread::enter_first();
+            let t = Thread::enter_without_object();
             if t.scoped(start_class_library).is_err() {
                 fail_with_pending(t);
             }
@@ -46,13 +47,17 @@ impl Vm {
             shut_down(status)
         };
         let spawned = spawn_native("main", vm.options.flags.thread_stack_size, run);
-        spawned.map_err(Refusal::to("start the main thread")).unwrap_or_else(|error| fail(error));
+        spawned.map_err(Refusal::to("start the main thread")).unwrap_or_else(|error| fail_to_start(error));
         METASPACE.commit_ahead()
     }
 }
 
-pub(crate) fn fail(reason: impl Display) -> ! {
-    println!("Error occurred during initialization of VM\n{reason}");
+/// Says why the program will not run, and ends the process.
+pub fn fail_to_start(reason: impl Display) -> ! {
+    Stream::Stdout.print(format_args!("{FAILED_TO_START}\n{reason}"));
+    if let Some(vm) = try_vm() {
+        vm.halt(1);
+    }
     rjvm_logging::flush();
     std::process::exit(1)
 }
@@ -60,12 +65,12 @@ pub(crate) fn fail(reason: impl Display) -> ! {
 fn fail_with_pending(t: &mut Thread) -> ! {
     let error = t.take_pending().expect("an exception is pending");
     if vm().has_modules() {
-        println!("Error occurred during initialization of VM");
-        let _ = PRINT_STACK_TRACE.call(t, &[error.into()]);
+        Stream::Stdout.print(FAILED_TO_START);
+        _ = t.print_stack_trace(error);
         vm().halt(1);
     }
     let causes = std::iter::successors(Some(error), |&error| t.cause_of(error));
-    fail(causes.map(|error| t.describe_throwable(error)).collect::<Vec<_>>().join("\nCaused by: "))
+    fail_to_start(causes.map(|error| t.describe_throwable(error)).collect::<Vec<_>>().join("\nCaused by: "))
 }
 
 fn initialize(t: &mut Thread, names: &[&str]) -> JavaResult<()> {

@@ -1,12 +1,11 @@
 //! The classes that have no class file: arrays and primitive types.
 
 use parking_lot::Mutex;
-use rjvm_classfile::{AccessFlags, BasicType};
+use rjvm_classfile::{AccessFlags, BasicType, descriptor};
 
 use super::{Blueprint, Form, MirrorFields};
 use crate::{Class, JavaResult, Thread, throw, vm, well_known};
 
-const MAX_DIMENSIONS: usize = 255;
 const FLAGS: AccessFlags = AccessFlags::ABSTRACT.union(AccessFlags::FINAL);
 
 /// Makes publishing an array class and naming it in its component one step. Never held across a safepoint.
@@ -52,7 +51,7 @@ impl Class {
     fn define_array(&'static self, t: &mut Thread) -> JavaResult<&'static Class> {
         t.check_stack()?;
         let name = [b"[", self.descriptor().as_slice()].concat();
-        if rjvm_classfile::descriptor::dimensions(&name) > MAX_DIMENSIONS || self.primitive() == Some(BasicType::Void) {
+        if descriptor::dimensions(&name) > descriptor::MAX_DIMENSIONS || self.primitive() == Some(BasicType::Void) {
             throw!(t, IllegalArgumentException);
         }
         let blueprint = Blueprint {

@@ -137,7 +137,7 @@ impl Class {
 
     /// The name as `Class.getName` gives it, in modified UTF-8.
     pub fn binary_name(&self) -> Vec<u8> {
-        let mut name: Vec<u8> = self.name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+        let mut name = descriptor::with_dots(&self.name);
         if let Some(plus) = name.iter().rposition(|&byte| byte == b'+').filter(|_| self.bottom().is_hidden()) {
             name[plus] = b'/';
         }
@@ -190,6 +190,11 @@ impl Class {
             Form::Array(_) => std::iter::successors(self.parent, |class| class.parent).last(),
             _ => self.parent,
         }
+    }
+
+    /// What `Class.getSuperclass` returns: an interface has none.
+    pub fn reflected_super_class(&self) -> Option<&'static Class> {
+        self.super_class().filter(|_| !self.is_interface())
     }
 
     /// This class and its superclasses, upwards.

@@ -3,7 +3,7 @@
 use std::ptr;
 use std::sync::Arc;
 
-use rjvm_classfile::{AccessFlags, BasicType, ClassFile, Opcode, VmAnnotations, mutf8};
+use rjvm_classfile::{AccessFlags, BasicType, ClassFile, MethodInfo, Opcode, VmAnnotations, mutf8};
 use rjvm_compiler::abi::{ClassFlags, ClassHeader, ClassTable, DISPLAY_SIZE, Itable, VTABLE_OFFSET};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -29,10 +29,14 @@ pub struct Blueprint {
     pub is_permanent: bool,
 }
 
-/// Lets a member borrow from its class's file.
-fn held(bytes: &[u8]) -> &'static [u8] {
-    // SAFETY: the file's bytes never move, and are dropped together with the members, which lend them only by `&self`.
-    unsafe { &*ptr::from_ref(bytes) }
+/// Lets a member borrow its name and descriptor from its class's file, whose bytes never move.
+///
+/// # Safety
+/// The texts go only to a member of the class that will own their file. It is dropped together with the file, and
+/// lends them only by `&self`.
+unsafe fn held(texts: [&[u8]; 2]) -> [&'static [u8]; 2] {
+    // SAFETY: the caller's.
+    texts.map(|text| unsafe { &*ptr::from_ref(text) })
 }
 
 impl Blueprint {
@@ -94,16 +98,21 @@ impl Blueprint {
     fn methods(&self) -> Box<[Method]> {
         let Some(file) = self.file() else { return Box::default() };
         let numbered = file.methods().iter().zip(0..=u16::MAX);
-        numbered
-            .map(|(it, index)| Method::new(held(it.name(file)), held(it.descriptor(file)), it.flags, index))
-            .collect()
+        let method = |(info, index): (&MethodInfo, u16)| {
+            // SAFETY: the method and the file go to one class.
+            let [name, descriptor] = unsafe { held([info.name(file), info.descriptor(file)]) };
+            Method::new(name, descriptor, info.flags, index)
+        };
+        numbered.map(method).collect()
     }
 
     fn fields(&self) -> Box<[Field]> {
         let Some(file) = self.file() else { return Box::default() };
         let declared = file.fields().iter().map(|info| {
             let annotations = if self.is_privileged { info.vm_annotations(file) } else { VmAnnotations::empty() };
-            (held(info.name(file)), held(info.descriptor(file)), info.flags, annotations)
+            // SAFETY: the field and the file go to one class.
+            let [name, descriptor] = unsafe { held([info.name(file), info.descriptor(file)]) };
+            (name, descriptor, info.flags, annotations)
         });
         let injected = if self.loader.is_boot() { injected_fields(&self.name) } else { &[] };
         let injected = injected.iter().map(|(name, descriptor)| {

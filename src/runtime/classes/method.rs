@@ -205,8 +205,8 @@ impl Method {
         self.name == b"<init>"
     }
 
-    /// Whether the method runs a task with the bindings in its first parameter. The stack is searched for those, so they
-    /// must stay in their local, and the method is never optimized.
+    /// Whether the method runs a task with the bindings in its first parameter. The stack is searched for those, so
+    /// they must stay in their local, and the method is never optimized.
     pub fn binds_scoped_values(&self) -> bool {
         let holders = ["java/lang/Thread", "java/lang/ScopedValue$Carrier"];
         self.name() == b"runWith" && holders.into_iter().any(|holder| self.class().is_boot(holder))

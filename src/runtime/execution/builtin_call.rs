@@ -1,27 +1,9 @@
-//! Calls between Rust and Java: the upcall, and the call of a builtin from its native frame.
+//! The call of a builtin from its native frame, and the arguments that it finds there.
 
-use std::ptr;
-
-use rjvm_compiler::abi::{MethodHeader, ThreadPointer, Upcall};
+use rjvm_compiler::abi::{MethodHeader, ThreadPointer};
 
 use super::runtime_entries::thread;
-use super::stubs;
-use crate::{Builtin, Handle, JavaResult, Method, Thread, Thrown, Value};
-
-/// Calls `method` with raw argument slots, and returns its raw result. References among them are good; no safepoint
-/// passes before the callee has them, or after it has returned.
-#[inline]
-pub fn upcall(t: &mut Thread, method: &'static Method, slots: &[u64]) -> JavaResult<u64> {
-    assert_eq!(slots.len(), method.argument_slots(), "the arguments don't fit {method}");
-    debug_assert!(t.pending().is_none(), "{method} is called with an exception pending");
-    t.check_stack()?;
-    // SAFETY: the stub has this signature, and reads as many slots as the method takes.
-    let result = unsafe {
-        let stub = std::mem::transmute::<usize, Upcall>(stubs().upcall);
-        stub(ptr::from_mut(t).cast(), &method.header, slots.as_ptr())
-    };
-    if t.context.pending_exception.get() == 0 { Ok(result) } else { Err(Thrown) }
-}
+use crate::{Builtin, Handle, JavaResult, Method, Thread, Value};
 
 /// The arguments of a builtin, by JVM slot: the receiver is slot 0, and a long or double takes two. They are valid
 /// until the builtin returns.

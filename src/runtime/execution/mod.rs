@@ -8,15 +8,18 @@
 mod baseline_view;
 mod builtin_call;
 pub mod code_cache;
+mod compile_log;
 pub mod continuations;
 mod first_call;
 mod implicit_exceptions;
 pub mod optimized;
+mod profiled_methods;
 pub mod redefined_methods;
 mod runtime_entries;
 pub(crate) mod site_linking;
 pub mod stack;
 mod tiering;
+mod upcall;
 
 use std::fmt::Display;
 use std::io;
@@ -26,19 +29,24 @@ use rjvm_compiler::SharedCode;
 use rjvm_compiler::abi::{MachineCode, Stubs};
 use rjvm_options::Options;
 
-pub use builtin_call::{Arguments, upcall};
+pub use builtin_call::Arguments;
 use code_cache::perf_map::PerfMap;
 use code_cache::{Blob, CodeCache, CodeKind};
+use compile_log::CompileLog;
 pub use first_call::MethodState;
+use profiled_methods::ProfiledMethods;
 use tiering::Tiering;
+pub use upcall::upcall;
 
-use crate::{Class, vm};
+use crate::vm;
 
 /// The generated code of the whole VM.
 pub struct Execution {
     pub code: &'static CodeCache,
     pub stubs: Stubs,
     pub tiering: Tiering,
+    pub compilations: CompileLog,
+    pub(crate) profiled: ProfiledMethods,
     pub optimizer: optimized::Optimizer,
     perf_map: OnceLock<PerfMap>,
 }
@@ -57,6 +65,8 @@ impl Execution {
             code,
             stubs: shared.stubs_at(start),
             tiering: Tiering::new(flags),
+            compilations: CompileLog::default(),
+            profiled: ProfiledMethods::default(),
             optimizer: Default::default(),
             perf_map,
         })
@@ -86,10 +96,4 @@ impl Execution {
 #[inline]
 pub fn stubs() -> &'static Stubs {
     &vm().execution.stubs
-}
-
-/// Forgets classes that are being unloaded, before their addresses are used again.
-pub fn unlink_classes(dead: &[&Class]) {
-    let dead: rustc_hash::FxHashSet<u32> = dead.iter().map(|class| class.header.address()).collect();
-    vm().execution.tiering.forget(|class| dead.contains(&class));
 }

@@ -37,20 +37,19 @@ pub(crate) fn install(t: &mut Thread, drafts: Vec<Draft>) {
         }
         draft.publish();
     }
-    vm().heap.handshake_all(Some(&mut t.mutator), &|_| {});
+    t.handshake_all(|_| {});
     replaced.iter().for_each(|old| old.header.entry.store(stubs().forward, Release));
     vm().execution.optimizer.classes_redefined(t, &classes);
 }
 
 /// Gives up the baseline code that was free to inline, unless that has been done.
 pub fn expect_redefinitions(t: &mut Thread) {
-    let tiering = &vm().execution.tiering;
-    if tiering.methods_may_change.swap(true, Relaxed) {
+    if vm().execution.tiering.methods_may_change.swap(true, Relaxed) {
         return;
     }
     // No compilation spans a safepoint.
-    vm().heap.handshake_all(Some(&mut t.mutator), &|_| {});
-    for method in tiering.methods(t) {
+    t.handshake_all(|_| {});
+    for method in vm().execution.profiled.all(t) {
         if let Some(prepared) = method.prepared()
             && let Some(Some(code)) = prepared.baselines[0].get()
         {
@@ -60,8 +59,7 @@ pub fn expect_redefinitions(t: &mut Thread) {
             wind(&prepared.data, vm().options.flags.baseline_call_threshold, 0);
         }
     }
-    // SAFETY: every mutator is part of a thread.
-    vm().heap.handshake_all(Some(&mut t.mutator), &|it| leave_outdated_code(unsafe { Thread::from_mutator(it) }));
+    t.handshake_all(leave_outdated_code);
 }
 
 /// Has the frames that wait for a Java call return into the interpreter. Any other moves on at a loop's header.

@@ -129,7 +129,7 @@ fn publish(site: &Site, link: Link) {
 }
 
 fn class_link(class: &Class) -> Link {
-    Link::Class(class.header.address())
+    Link::Class(class.address())
 }
 
 /// The bits of a primitive, or the address of the slot that holds a reference.
@@ -166,7 +166,7 @@ fn field_link(caller: &Method, site: &Site, field: &Field) -> Result<Link, Refus
     }
     if field.is_final() && matches!(opcode, Opcode::Putfield | Opcode::Putstatic) {
         let update = || format!("Update to {kind} final field {} attempted from a different", name());
-        if !std::ptr::eq(holder, caller.class()) {
+        if holder != caller.class() {
             refuse!(IllegalAccessError, "{} class ({}) than the field's declaring class", update(), caller.class());
         }
         if file.version().major >= STRICT_FINALS_VERSION && caller.name() != initializer.as_bytes() {
@@ -175,7 +175,7 @@ fn field_link(caller: &Method, site: &Site, field: &Field) -> Result<Link, Refus
         }
     }
     Ok(if wants_static {
-        Link::Static { holder: holder.header.address(), address: holder.header.mirror + field.offset(), is_volatile }
+        Link::Static { holder: holder.address(), address: field.static_address(), is_volatile }
     } else {
         Link::Field { offset: field.offset() as u32, is_volatile }
     })
@@ -199,10 +199,10 @@ fn call_link(kind: InvokeKind, named: &Class, target: &Method) -> Link {
         _ if target.class().is_interface() => Dispatch::Interface,
         _ => Dispatch::Virtual,
     };
-    let is_receiver_proved = dispatch == Dispatch::Interface && std::ptr::eq(target.class(), named);
+    let is_receiver_proved = dispatch == Dispatch::Interface && target.class() == named;
     let class = match kind {
-        InvokeKind::Static => target.class().header.address(),
-        InvokeKind::Interface if !is_receiver_proved => named.header.address(),
+        InvokeKind::Static => target.class().address(),
+        InvokeKind::Interface if !is_receiver_proved => named.address(),
         _ => 0,
     };
     Link::Call { method: &target.header, dispatch, appendix: 0, class }

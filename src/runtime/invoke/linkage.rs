@@ -103,7 +103,7 @@ fn link(t: &mut Thread, class: &'static Class, upcall: &KnownMethod, arguments: 
     let object = OBJECT.load(t)?;
     let appendix = t.new_object_array(object, 1)?;
     let linker = upcall.call(t, &[arguments, &[appendix.into()]].concat())?.object();
-    let Some(Member::Method(method)) = linker.and_then(|linker| member_name::target(linker.get(t))) else {
+    let Some(method) = linker.and_then(|linker| member_name::target_method(linker.get(t))) else {
         throw!(t, LinkageError, "bad value from MethodHandleNatives");
     };
     if !method.class().is_permanent() {
@@ -132,8 +132,8 @@ pub(super) fn handle_target(
         throw!(
             t,
             IncompatibleClassChangeError,
-            "Inconsistent constant pool data in classfile for class {class}. Method '{method}' at index {index} is {is} \
-             and should be {should_be}"
+            "Inconsistent constant pool data in classfile for class {class}. Method '{method}' at index {index} is \
+             {is} and should be {should_be}"
         );
     }
     Ok((class, Reference { kind, class, name, descriptor }.resolve(t, Some(caller))?))

@@ -31,6 +31,7 @@ const IS_FIELD: i32 = 0x4_0000;
 const CALLER_SENSITIVE: i32 = 0x10_0000;
 const TRUSTED_FINAL: i32 = 0x20_0000;
 const KIND_SHIFT: u32 = 24;
+const KIND_MASK: u8 = 0xF;
 
 /// What a reference resolved to.
 #[derive(Clone, Copy)]
@@ -59,7 +60,8 @@ impl Reference<'_> {
         }
     }
 
-    /// Resolves as the bytecode of `caller` would, but initializes no class. Access to fields is the library's to check.
+    /// Resolves as the bytecode of `caller` would, but initializes no class. Access to fields is the library's to
+    /// check.
     pub fn resolve(&self, t: &mut Thread, caller: Option<&'static Class>) -> JavaResult<Member> {
         use ReferenceKind::*;
         let Reference { kind, class, name, descriptor } = *self;
@@ -95,6 +97,12 @@ pub fn target(member_name: Obj) -> Option<Member> {
     }
 }
 
+/// The same, if that is a method.
+#[inline]
+pub(crate) fn target_method(member_name: Obj) -> Option<&'static Method> {
+    if let Member::Method(method) = target(member_name)? { Some(method) } else { None }
+}
+
 /// The `vmindex` of a resolved `MemberName`.
 pub fn index(member_name: Obj) -> i64 {
     member_name.get(&VM_INDEX)
@@ -111,7 +119,7 @@ pub fn resolve(
     if target(object).is_some() {
         return Ok(true);
     }
-    let kind = ReferenceKind::from_u8((object.get(&FLAGS) >> KIND_SHIFT) as u8 & 0xF);
+    let kind = ReferenceKind::from_u8((object.get(&FLAGS) >> KIND_SHIFT) as u8 & KIND_MASK);
     let (Some(kind), Some(class), Some(name), Some(type_object)) =
         (kind, object.get_ref(&CLAZZ), object.get_ref(&NAME), object.get_ref(&TYPE))
     else {

@@ -64,11 +64,14 @@ pub(super) fn descriptor_of(type_object: Obj) -> Vec<u8> {
     if STRING.is(type_object.class()) {
         return type_object.string_modified_utf8();
     }
-    let part = |mirror: Option<Obj>| mirror.expect("a MethodType holds no null").as_class().descriptor();
-    let parameters = type_object.get_ref(&PARAMETER_TYPES).expect("a MethodType has parameters");
-    let mut descriptor = vec![b'('];
-    descriptor.extend((0..parameters.length()).flat_map(|index| part(parameters.element(index))));
-    descriptor.push(b')');
-    descriptor.extend(part(type_object.get_ref(&RETURN_TYPE)));
-    descriptor
+    let (parameters, result) = method_type_classes(type_object);
+    let parameters: Vec<u8> = parameters.flat_map(Class::descriptor).collect();
+    [b"(", &parameters[..], b")", &result.descriptor()].concat()
+}
+
+/// The parameter types and the result type of a `MethodType`.
+pub fn method_type_classes(method_type: Obj<'_>) -> (impl Iterator<Item = &'static Class>, &'static Class) {
+    let class = |mirror: Option<Obj>| mirror.expect("a MethodType holds no null").as_class();
+    let parameters = method_type.get_ref(&PARAMETER_TYPES).expect("a MethodType has parameters");
+    (parameters.object_elements().map(class), class(method_type.get_ref(&RETURN_TYPE)))
 }

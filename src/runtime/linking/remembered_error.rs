@@ -1,9 +1,7 @@
 //! A failure of resolution, kept so that later attempts fail the same way (JVMS 5.4.3).
 
-use crate::{Class, Handle, JavaResult, KnownField, Ref, Thread, Thrown};
-
-static MESSAGE: KnownField<Ref> = KnownField::new("java/lang/Throwable", "detailMessage");
-static CAUSE: KnownField<Ref> = KnownField::new("java/lang/Throwable", "cause");
+use crate::exceptions::{CAUSE, MESSAGE};
+use crate::{Class, Handle, JavaResult, Thread, Thrown};
 
 /// Holds no exception object, whose stack trace would keep unrelated classes loaded.
 pub struct RememberedError {

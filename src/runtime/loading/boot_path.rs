@@ -71,7 +71,7 @@ impl BootPath {
     pub(super) fn load(&self, t: &mut Thread, name: &[u8]) -> JavaResult<Option<&'static Class>> {
         let (loader, package) = (vm().boot_loader, descriptor::package_of(name));
         let module = loader.module_of(package);
-        let (bytes, path) = match self.find(module.name(), name) {
+        let (bytes, path) = match t.blocked(|| self.find(module.name(), name)) {
             Ok(Some(found)) => found,
             Ok(None) => return Ok(None),
             Err(error) => throw!(t, NoClassDefFoundError, "{} ({error})", mutf8::to_string(name)),

@@ -11,8 +11,8 @@ use parking_lot::{Mutex, RwLock};
 use rjvm_classfile::{BasicType, descriptor, mutf8};
 
 use crate::{
-    Class, Exception, Global, Handle, JavaResult, KnownField, KnownMethod, Module, Obj, Ref, Thread, Weak, throw, vm,
-    well_known,
+    Class, Exception, Global, Handle, JavaResult, KnownField, KnownMethod, Module, Obj, Ref, Thread, Value, Weak,
+    throw, vm, well_known,
 };
 
 const HOLDER: &str = "java/lang/ClassLoader";
@@ -21,6 +21,7 @@ static KEPT: KnownField<Ref> = KnownField::new(HOLDER, "vmkept");
 static PARENT: KnownField<Ref> = KnownField::new(HOLDER, "parent");
 static NAME_AND_ID: KnownField<Ref> = KnownField::new(HOLDER, "nameAndId");
 static PARALLEL_LOCKS: KnownField<Ref> = KnownField::new(HOLDER, "parallelLockMap");
+static SYSTEM_LOADER: KnownMethod = KnownMethod::new(HOLDER, "getSystemClassLoader", "()Ljava/lang/ClassLoader;");
 static LOAD_CLASS: KnownMethod = KnownMethod::new(HOLDER, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,6 +115,11 @@ impl Loader {
         unsafe { &*std::ptr::with_exposed_provenance(object.get(&VM_LOADER) as usize) }
     }
 
+    /// `ClassLoader.getSystemClassLoader`.
+    pub fn system_object(t: &mut Thread) -> JavaResult<Option<Handle>> {
+        SYSTEM_LOADER.call(t, &[]).map(Value::object)
+    }
+
     /// For messages. Built-in loaders go without.
     pub(crate) fn parent_name(&self) -> Option<&str> {
         self.parent_name.as_deref()
@@ -191,8 +197,11 @@ impl Loader {
 
     /// Like [`load`](Self::load), but `None` if there is no such class and no loader threw.
     pub fn try_load(&self, t: &mut Thread, name: &[u8]) -> JavaResult<Option<&'static Class>> {
-        if let Some(class) = self.find_loaded_or_reject(name) {
-            return Ok(class);
+        if name.is_empty() || descriptor::dimensions(name) > descriptor::MAX_DIMENSIONS {
+            return Ok(None);
+        }
+        if let Some(class) = self.find_loaded(name) {
+            return Ok(Some(class));
         }
         let bottom = match name.strip_prefix(b"[") {
             Some([letter]) => primitive(*letter).map(Class::of_primitive),
@@ -201,11 +210,6 @@ impl Loader {
             None => return t.scoped(|t| self.ask_java(t, name)),
         };
         bottom.map(|component| component.array_class(t)).transpose()
-    }
-
-    fn find_loaded_or_reject(&self, name: &[u8]) -> Option<Option<&'static Class>> {
-        let is_malformed = name.is_empty() || descriptor::dimensions(name) > usize::from(u8::MAX);
-        if is_malformed { Some(None) } else { self.find_loaded(name).map(Some) }
     }
 
     /// The class of a field descriptor, or of `V`.
@@ -233,8 +237,7 @@ impl Loader {
             if let Some(class) = self.find_loaded(name) {
                 return Ok(Some(class));
             }
-            let dotted: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
-            let dotted = t.new_string_modified_utf8(&dotted)?;
+            let dotted = t.new_string_modified_utf8(&descriptor::with_dots(name))?;
             let Some(mirror) = LOAD_CLASS.call(t, &[self.object(t).into(), dotted.into()])?.object() else {
                 return Ok(None);
             };

@@ -147,6 +147,7 @@ impl Thread {
             self.copy_elements(original, 0, copy, 0, length);
             return Ok(copy);
         }
+        // The collector must never meet a `Reference` that it did not see constructed.
         if !class.is_subtype_of(well_known::CLONEABLE.load(self)?) || class.layout().strength.is_some() {
             throw!(self, CloneNotSupportedException, "{class}");
         }

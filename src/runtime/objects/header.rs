@@ -1,22 +1,19 @@
-//! The eight bytes at the start of every object.
-//!
-//! ```text
-//!  byte 0                 4
-//!      | class address   | bit 0 LOCKED | bit 1 CONTENDED | bits 2..32 identity hash, 0 until asked for |
-//! ```
+//! The eight bytes at the start of every object, as [`object`] draws them: its class, lock bits and identity hash.
 
 use std::sync::atomic::{AtomicU32, Ordering};
+
+use rjvm_compiler::abi::object;
 
 use crate::{Class, Obj};
 
 pub const HEADER_SIZE: usize = 8;
-const STATE_OFFSET: usize = 4;
+const STATE_OFFSET: usize = object::STATUS as usize;
 
 /// Some thread has the object on its lock stack.
-pub const LOCKED: u32 = 1;
+pub const LOCKED: u32 = object::LOCKED as u32;
 /// The owner must wake a waiter when it unlocks. Set only together with [`LOCKED`].
-pub const CONTENDED: u32 = 2;
-const HASH_SHIFT: u32 = 2;
+pub const CONTENDED: u32 = object::CONTENDED as u32;
+const HASH_SHIFT: u32 = object::HASH_SHIFT as u32;
 
 #[inline]
 pub fn class_of(object: rjvm_collector::Obj<'_>) -> &'static Class {

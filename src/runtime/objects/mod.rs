@@ -1,6 +1,7 @@
 //! Java objects as Rust sees them: references, handles, allocation, arrays and strings.
 
 mod allocation;
+mod array_copy;
 mod arrays;
 mod boxing;
 mod handles;
@@ -20,3 +21,4 @@ pub(crate) use header::{CONTENDED, HEADER_SIZE, LOCKED};
 pub(crate) use intern::StringTable;
 pub use object::{Obj, Primitive};
 pub(crate) use references::{PendingReferences, REFERENT, is_inactive_final};
+pub use strings::Characters;

@@ -41,11 +41,32 @@ impl<'a> Text<'a> {
     }
 }
 
+/// The characters of a string, where they lie in the heap.
+#[derive(Clone, Copy)]
+pub enum Characters<'t> {
+    Latin1(&'t [u8]),
+    Utf16(&'t [u16]),
+}
+
 impl<'t> Obj<'t> {
-    pub(super) fn text(self) -> Text<'t> {
+    #[inline]
+    pub fn characters(self) -> Characters<'t> {
+        let bytes = self.string_bytes();
+        if self.get(&CODER) == 0 {
+            return Characters::Latin1(bytes);
+        }
+        // SAFETY: any two bytes make a `u16`. An array's elements are aligned, so none are left over.
+        Characters::Utf16(unsafe { bytes.align_to() }.1)
+    }
+
+    #[inline]
+    fn string_bytes(self) -> &'t [u8] {
         // SAFETY: a string's bytes don't change.
-        let bytes = self.get_ref(&VALUE).map_or(&[][..], |value| unsafe { value.elements().as_slice() });
-        Text { is_utf16: self.get(&CODER) != 0, bytes: Cow::Borrowed(bytes) }
+        self.get_ref(&VALUE).map_or(&[], |value| unsafe { value.elements().as_slice() })
+    }
+
+    pub(super) fn text(self) -> Text<'t> {
+        Text { is_utf16: self.get(&CODER) != 0, bytes: Cow::Borrowed(self.string_bytes()) }
     }
 
     pub fn string_length(self) -> usize {

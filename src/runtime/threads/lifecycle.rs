@@ -1,21 +1,13 @@
 //! How platform threads start, attach and end.
 
-use std::io;
+use rjvm_options::Stream;
 
 use super::registry::Link;
-use super::status::HOLDER;
-use crate::execution::stack::STACK_RESERVE;
-use crate::{
-    Exhausted, Handle, JavaResult, KnownField, KnownMethod, Obj, Ref, Thread, ThreadStatus, Value, throw, vm,
-    well_known,
-};
+use super::{ThreadObject, spawn_native};
+use crate::{Exhausted, Handle, JavaResult, KnownMethod, Obj, Thread, ThreadStatus, Value, throw, vm, well_known};
 
 const THREAD: &str = "java/lang/Thread";
 const GROUP: &str = "java/lang/ThreadGroup";
-static NAME: KnownField<Ref> = KnownField::new(THREAD, "name");
-static DAEMON: KnownField<bool> = KnownField::new("java/lang/Thread$FieldHolder", "daemon");
-static PRIORITY: KnownField<i32> = KnownField::new("java/lang/Thread$FieldHolder", "priority");
-static STACK_SIZE: KnownField<i64> = KnownField::new("java/lang/Thread$FieldHolder", "stackSize");
 static NEW_NAMED: KnownMethod = KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
 static NEW_UNNAMED: KnownMethod = KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V");
 static RUN: KnownMethod = KnownMethod::new(THREAD, "run", "()V");
@@ -25,29 +17,17 @@ static DISPATCH_UNCAUGHT: KnownMethod =
 static NEW_SYSTEM_GROUP: KnownMethod = KnownMethod::new(GROUP, "<init>", "()V");
 static NEW_GROUP: KnownMethod = KnownMethod::new(GROUP, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
 
-/// What a thread gets that asks for less.
-const SMALLEST_STACK: usize = 64 << 10;
 const SERVICE_PRIORITY: i32 = 9;
-
-/// Starts an operating-system thread with room for `stack_size` bytes of Java frames.
-pub fn spawn_native(name: &str, stack_size: usize, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let size = stack_size.max(SMALLEST_STACK).saturating_add(STACK_RESERVE);
-    std::thread::Builder::new().name(name.replace('\0', "")).stack_size(size).spawn(body).map(drop)
-}
 
 /// Starts a daemon thread of the system group that runs Rust code.
 pub fn spawn_daemon(t: &mut Thread, name: &str, body: impl FnOnce(&mut Thread) + Send + 'static) -> JavaResult<()> {
     t.scoped(|t| {
         let arguments = [vm().groups().system.handle().into(), t.new_string(name)?.into()];
         let object = NEW_NAMED.construct(t, &arguments)?;
-        holder(object.get(t)).set(&DAEMON, true);
-        holder(object.get(t)).set(&PRIORITY, SERVICE_PRIORITY);
+        ThreadObject(object.get(t)).set_daemon(true);
+        ThreadObject(object.get(t)).set_priority(SERVICE_PRIORITY);
         t.start(object, body)
     })
-}
-
-fn holder(thread: Obj<'_>) -> Obj<'_> {
-    thread.get_ref(&HOLDER).expect("a platform thread has a holder")
 }
 
 impl Thread {
@@ -60,12 +40,11 @@ impl Thread {
     }
 
     fn start(&mut self, handle: Handle, body: impl FnOnce(&mut Thread) + Send + 'static) -> JavaResult<()> {
-        let (object, threads) = (handle.get(self), &vm().threads);
-        let name = object.get_ref(&NAME).map(Obj::string_lossy).unwrap_or_default();
-        let asked = usize::try_from(holder(object).get(&STACK_SIZE)).ok().filter(|&size| size > 0);
+        let (object, threads) = (ThreadObject(handle.get(self)), &vm().threads);
+        let (name, stack_size) = (object.name(), object.stack_size().unwrap_or(vm().options.flags.thread_stack_size));
         let link = threads.new_link();
-        threads.add(link, object, holder(object).get(&DAEMON));
-        ThreadStatus::Runnable.assign(object);
+        threads.add(link, object);
+        object.set_status(ThreadStatus::Runnable);
         let run = move || {
             let t = Thread::enter(link);
             t.adopt(threads.object_of(t, link));
@@ -73,10 +52,10 @@ impl Thread {
             // SAFETY: the closure ends here.
             unsafe { t.end() };
         };
-        if self.blocked(|| spawn_native(&name, asked.unwrap_or(vm().options.flags.thread_stack_size), run)).is_err() {
+        if self.blocked(|| spawn_native(&name, stack_size, run)).is_err() {
             threads.remove(link, handle.get(self));
             threads.retire(link);
-            ThreadStatus::New.assign(handle.get(self));
+            ThreadObject(handle.get(self)).set_status(ThreadStatus::New);
             return Err(self.throw_exhausted(Exhausted::Threads));
         }
         Ok(())
@@ -89,7 +68,7 @@ impl Thread {
 
     /// The calling thread, running, with no Java object: the optimizer's, or the VM's first until
     /// [`become_main`](Self::become_main).
-    pub(crate) fn enter_first() -> &'static mut Thread {
+    pub(crate) fn enter_without_object() -> &'static mut Thread {
         Thread::enter(vm().threads.new_link())
     }
 
@@ -112,9 +91,9 @@ impl Thread {
         };
         let constructor = constructor.resolve(self)?;
         self.call(constructor, &[object.into(), group.into(), second])?;
-        holder(object.get(self)).set(&DAEMON, is_daemon);
-        vm().threads.add(self.link, object.get(self), is_daemon);
-        ThreadStatus::Runnable.assign(object.get(self));
+        ThreadObject(object.get(self)).set_daemon(is_daemon);
+        vm().threads.add(self.link, ThreadObject(object.get(self)));
+        ThreadObject(object.get(self)).set_status(ThreadStatus::Runnable);
         Ok(())
     }
 
@@ -151,12 +130,13 @@ impl Thread {
             && let Some(second) = self.take_pending()
         {
             let (class, name) = (second.class(self), self.name());
-            eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+            let line = format!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+            self.blocked(|| Stream::Stderr.print(line));
         }
         let _ = EXIT.call(self, &[object.into()]).map_err(|_| self.take_pending());
         self.release_all_locks();
         let _ = self.synchronized(object, |t| {
-            ThreadStatus::Terminated.assign(object.get(t));
+            ThreadObject(object.get(t)).set_status(ThreadStatus::Terminated);
             vm().threads.remove(link, object.get(t));
             t.notify(object, true)
         });

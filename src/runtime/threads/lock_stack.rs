@@ -9,7 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::objects::LOCKED;
 use crate::{Obj, Thread};
 
-const REPEATED: u64 = 1;
+pub const REPEATED: u64 = 1;
+const FIRST_CAPACITY: usize = 16;
 
 impl Thread {
     /// The entries, oldest first.
@@ -49,7 +50,7 @@ impl Thread {
         let depth = if self.lock_storage.is_empty() { 0 } else { self.lock_entries().len() };
         // The word below the first entry stays zero, so that generated code can compare with the top of an empty stack.
         if 1 + depth + more > self.lock_storage.len() {
-            self.lock_storage.resize((1 + depth + more).next_power_of_two().max(16), 0);
+            self.lock_storage.resize((1 + depth + more).next_power_of_two().max(FIRST_CAPACITY), 0);
             let storage = self.lock_storage.as_mut_ptr_range();
             self.context.lock_base.set(storage.start.wrapping_add(1));
             self.context.lock_top.set(storage.start.wrapping_add(1 + depth));

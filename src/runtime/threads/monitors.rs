@@ -17,11 +17,12 @@ use std::time::Duration;
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 
+use super::GOLDEN_RATIO;
 use super::parking::deadline_after;
 use super::registry::Link;
 use super::virtual_threads::VirtualThread;
 use crate::objects::{CONTENDED, LOCKED};
-use crate::{Blocker, Global, Handle, JavaResult, Obj, Thread, ThreadStatus, throw, vm};
+use crate::{Blocker, Global, Handle, JavaResult, Obj, Thread, ThreadObject, ThreadStatus, throw, vm};
 
 const SHARDS: usize = 64;
 /// Tries before a thread queues. Each pauses a little longer; all together take a few microseconds.
@@ -99,7 +100,7 @@ impl Waiter {
     /// Shows that the thread has moved from the wait set to the entry queue.
     fn notify(&self, t: &Thread) {
         match &self.who {
-            Who::Platform(_, thread) => ThreadStatus::Blocked.assign(thread.get(t)),
+            Who::Platform(_, thread) => ThreadObject(thread.get(t)).set_status(ThreadStatus::Blocked),
             Who::Unmounted(thread) => VirtualThread(thread.get(t)).notify(),
         }
     }
@@ -123,7 +124,7 @@ impl Waiter {
 /// Runs `action` on the object's queues under their lock. Empty queues are made if `create`, and never kept.
 fn with_queues<R>(object: Obj<'_>, create: bool, action: impl FnOnce(Option<&mut Queues>) -> R) -> R {
     let identity = object.identity_hash() as u64;
-    let hash = identity.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let hash = identity.wrapping_mul(GOLDEN_RATIO);
     let mut shard = vm().monitors.0[identity as usize % SHARDS].lock();
     let mut entry = match shard.find_entry(hash, |it| it.hash == hash && it.object.get(object.thread()) == object) {
         Ok(entry) => entry,

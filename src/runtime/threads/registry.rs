@@ -8,8 +8,10 @@ use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 
 use parking_lot::{Condvar, Mutex};
 use rjvm_collector::MutatorRef;
+use rustc_hash::FxHashMap;
 
 use super::event::Event;
+use super::{GOLDEN_RATIO, ThreadObject};
 use crate::{Global, Handle, KnownField, Obj, Thread, vm};
 
 static EETOP: KnownField<i64> = KnownField::new("java/lang/Thread", "eetop");
@@ -54,6 +56,7 @@ pub struct ThreadCounts {
 
 struct Member {
     object: Global,
+    id: i64,
     is_daemon: bool,
     /// Keeps lists of threads in the order in which they started.
     number: u64,
@@ -61,7 +64,9 @@ struct Member {
 
 #[derive(Default)]
 struct Members {
-    by_link: rustc_hash::FxHashMap<usize, Member>,
+    /// By the address of the link.
+    by_link: FxHashMap<usize, Member>,
+    links_by_id: FxHashMap<i64, usize>,
     spare_links: Vec<&'static Link>,
     counts: ThreadCounts,
 }
@@ -88,7 +93,6 @@ impl Threads {
     }
 
     pub(super) fn next_seed(&self) -> u64 {
-        const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
         (self.seed.fetch_add(1, Ordering::Relaxed) + 1).wrapping_mul(GOLDEN_RATIO)
     }
 
@@ -108,10 +112,12 @@ impl Threads {
     }
 
     /// Makes `object` alive, as the thread behind `link`.
-    pub(super) fn add(&self, link: &'static Link, object: Obj<'_>, is_daemon: bool) {
+    pub(super) fn add(&self, link: &'static Link, thread: ThreadObject<'_>) {
+        let (object, id, is_daemon) = (thread.0, thread.id(), thread.is_daemon());
         object.set(&EETOP, link.address() as i64);
-        let Members { by_link, counts, .. } = &mut *self.members.lock();
-        by_link.insert(link.address(), Member { object: Global::new(object), is_daemon, number: counts.started });
+        let Members { by_link, links_by_id, counts, .. } = &mut *self.members.lock();
+        by_link.insert(link.address(), Member { object: Global::new(object), id, is_daemon, number: counts.started });
+        links_by_id.insert(id, link.address());
         counts.started += 1;
         counts.live += 1;
         counts.daemons += usize::from(is_daemon);
@@ -127,6 +133,7 @@ impl Threads {
         object.set(&EETOP, 0);
         let mut members = self.members.lock();
         if let Some(member) = members.by_link.remove(&link.address()) {
+            members.links_by_id.remove(&member.id);
             members.counts.live -= 1;
             members.counts.daemons -= usize::from(member.is_daemon);
         }
@@ -162,6 +169,18 @@ impl Threads {
 }
 
 impl Thread {
+    /// Runs `action` on every thread, each at a safepoint of its own, and waits until all have passed one.
+    pub(crate) fn handshake_all(&mut self, action: impl Fn(&Thread) + Sync) {
+        // SAFETY: every mutator of the VM's heap is part of a thread, which stays attached during its handshake.
+        vm().heap.handshake_all(Some(&mut self.mutator), &|mutator| action(unsafe { Thread::from_mutator(mutator) }));
+    }
+
+    /// The live platform thread that has this id.
+    pub fn platform_thread(&self, id: i64) -> Option<Handle> {
+        let members = vm().threads.members.lock();
+        Some(members.by_link[members.links_by_id.get(&id)?].object.get(self).handle())
+    }
+
     /// The live platform threads, oldest first.
     pub fn platform_threads(&self) -> Vec<Handle> {
         let members = vm().threads.members.lock();

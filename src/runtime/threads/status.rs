@@ -2,10 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::{Handle, KnownField, Obj, Ref, Thread};
-
-pub static HOLDER: KnownField<Ref> = KnownField::new("java/lang/Thread", "holder");
-static STATUS: KnownField<i32> = KnownField::new("java/lang/Thread$FieldHolder", "threadStatus");
+use crate::{Handle, Thread, ThreadObject};
 
 /// The values of `threadStatus`, which are JVMTI's thread states.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -38,20 +35,6 @@ pub struct WaitCounts {
     pub waited_time: Duration,
 }
 
-impl ThreadStatus {
-    /// The number that a platform thread's status is now.
-    pub fn code_of(thread: Obj<'_>) -> i32 {
-        thread.get_ref(&HOLDER).map_or(ThreadStatus::New as i32, |holder| holder.get(&STATUS))
-    }
-
-    /// Does nothing to a thread whose constructor has not run yet.
-    pub(super) fn assign(self, thread: Obj<'_>) {
-        if let Some(holder) = thread.get_ref(&HOLDER) {
-            holder.set(&STATUS, self as i32);
-        }
-    }
-}
-
 impl Thread {
     pub fn blocker(&self) -> Option<Blocker> {
         self.blocker.get()
@@ -73,10 +56,10 @@ impl Thread {
             t.waits.set(counts);
         };
         tally(self, 1, Duration::ZERO);
-        status.assign(self.carrier());
+        ThreadObject(self.carrier()).set_status(status);
         let start = Instant::now();
         let result = wait(self);
-        ThreadStatus::Runnable.assign(self.carrier());
+        ThreadObject(self.carrier()).set_status(ThreadStatus::Runnable);
         tally(self, 0, start.elapsed());
         result
     }

@@ -5,7 +5,7 @@
 use std::any::Any;
 use std::cell::{Cell, OnceCell};
 use std::ffi::c_void;
-use std::mem::{MaybeUninit, offset_of};
+use std::mem::offset_of;
 use std::ptr;
 
 use nix::sys::signal::{SigSet, Signal};
@@ -13,13 +13,12 @@ use parking_lot::{Mutex, MutexGuard};
 use rjvm_collector::{Mutator, Slot};
 use rjvm_compiler::abi::{ThreadContext, ThreadPrefix};
 
+use super::native::stack_bounds;
 use super::registry::Link;
-use super::{Blocker, WaitCounts};
+use super::{Blocker, ThreadObject, WaitCounts};
 use crate::execution::stack::StackState;
 use crate::objects::HandleStack;
-use crate::{Handle, KnownField, Loader, Obj, Ref, vm};
-
-static NAME: KnownField<Ref> = KnownField::new("java/lang/Thread", "name");
+use crate::{Handle, Loader, Obj, vm};
 
 thread_local! {
     static CURRENT: Cell<*mut Thread> = const { Cell::new(ptr::null_mut()) };
@@ -53,22 +52,6 @@ pub struct Thread {
 const _: () =
     assert!(offset_of!(Thread, mutator) == 0 && offset_of!(Thread, context) == offset_of!(ThreadPrefix, context));
 
-/// The addresses that the calling thread's stack spans.
-fn stack_bounds() -> (usize, usize) {
-    let (mut attributes, mut low, mut size) = (MaybeUninit::uninit(), ptr::null_mut(), 0);
-    // SAFETY: the first call initializes the attributes, which are destroyed after their last use.
-    unsafe {
-        assert_eq!(
-            libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()),
-            0,
-            "no bounds of the stack"
-        );
-        libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
-        libc::pthread_attr_destroy(attributes.as_mut_ptr());
-    }
-    (low.addr(), low.addr() + size)
-}
-
 fn as_slot(word: &Cell<u64>) -> &Slot {
     // SAFETY: only the context's references are passed here, which `visit_roots` keeps up to date.
     unsafe { Slot::at(word.as_ptr() as usize) }
@@ -83,13 +66,12 @@ impl Thread {
     /// Joins the calling thread to the heap, running, with no Java object yet. It lives until [`leave`](Self::leave).
     #[expect(clippy::mut_from_ref, reason = "the thread is new, and only holds the link")]
     pub(super) fn enter(link: &'static Link) -> &'static mut Thread {
-        let (low, high) = stack_bounds();
         // Optimized code finds nulls by faulting, and native code may have started the thread with signals blocked.
         SigSet::from(Signal::SIGSEGV).thread_unblock().expect("the signal exists");
         let thread = Box::leak(Box::new(Thread {
             mutator: Mutator::new(vm().heap),
             context: ThreadContext::default(),
-            stack: StackState::new(low, high),
+            stack: StackState::new(stack_bounds()),
             jni_functions: vm().natives.jni_functions,
             handles: HandleStack::default(),
             native_state: OnceCell::new(),
@@ -210,7 +192,7 @@ impl Thread {
     }
 
     pub fn name(&self) -> String {
-        self.try_java_thread().and_then(|it| it.get_ref(&NAME)).map(Obj::string_lossy).unwrap_or_default()
+        self.try_java_thread().map(|it| ThreadObject(it).name()).unwrap_or_default()
     }
 
     pub fn scoped_value_cache(&self) -> Option<Obj<'_>> {

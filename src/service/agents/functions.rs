@@ -10,16 +10,11 @@ use std::{ptr, slice};
 
 use rjvm_natives::{JniReference, set_native_prefixes};
 use rjvm_runtime::execution::redefined_methods::expect_redefinitions;
-use rjvm_runtime::{
-    Class, Handle, KnownMethod, Loader, Thread, Thrown, modules, redefinition, transformation, vm, well_known,
-};
+use rjvm_runtime::{Class, Handle, Loader, Thread, Thrown, modules, redefinition, transformation, vm, well_known};
 
 use super::environment::{Environment, capability};
 use super::events::{self, Callbacks};
 use super::{IS_LOADING, refuse};
-
-static SYSTEM_LOADER: KnownMethod =
-    KnownMethod::new("java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;");
 
 const PHASE_ONLOAD: i32 = 1;
 const PHASE_LIVE: i32 = 4;
@@ -282,7 +277,7 @@ fn publish_prefixes() {
 
 fn append_to_class_path(t: &mut Thread, path: &[u8]) -> Outcome {
     let failed = |t: &Thread, _: Thrown| t.take_pending().map_or(Error::INTERNAL, |_| Error::ILLEGAL_ARGUMENT);
-    let loader = SYSTEM_LOADER.call(t, &[]).map_err(|it| failed(t, it))?.object().ok_or(Error::INTERNAL)?;
+    let loader = Loader::system_object(t).map_err(|it| failed(t, it))?.ok_or(Error::INTERNAL)?;
     let append = loader.class(t).lookup_method(b"appendToClassPathForInstrumentation", b"(Ljava/lang/String;)V");
     let append = append.filter(|method| !method.is_static()).ok_or(Error::CLASS_LOADER_UNSUPPORTED)?;
     let path = t.new_string(&String::from_utf8_lossy(path)).map_err(|it| failed(t, it))?;

@@ -16,8 +16,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rjvm_natives::{Library, in_native_frame, java_vm, set_tool_environment};
-use rjvm_options::Agent;
-use rjvm_runtime::{Exception, JavaResult, Thread, throw, vm};
+use rjvm_options::{Agent, Stream};
+use rjvm_runtime::{Exception, JavaResult, Thread, fail_to_start, throw, vm};
 
 use self::environment::Environment;
 
@@ -39,21 +39,16 @@ pub fn start(t: &mut Thread) -> JavaResult<()> {
         let name = String::from_utf8_lossy(&agent.library);
         match enter(t, agent, c"Agent_OnLoad") {
             Ok(0) if !HAS_REFUSED.load(Relaxed) => {}
-            Ok(_) => fail(format_args!("agent library failed Agent_OnLoad: {name}")),
-            Err(reason) => fail(reason),
+            Ok(_) => fail_to_start(format_args!("agent library failed Agent_OnLoad: {name}")),
+            Err(reason) => fail_to_start(reason),
         }
     }
     IS_LOADING.store(false, Relaxed);
     events::vm_started(t);
     if HAS_REFUSED.load(Relaxed) {
-        fail("an agent needs a part of JVMTI that rjvm does not support");
+        fail_to_start("an agent needs a part of JVMTI that rjvm does not support");
     }
     Ok(())
-}
-
-fn fail(reason: impl Display) -> ! {
-    println!("Error occurred during initialization of VM\n{reason}");
-    vm().halt(1)
 }
 
 /// Loads an agent for a tool, and returns the line in which tools expect its status.
@@ -113,7 +108,7 @@ fn call_agent<R>(t: &mut Thread, native_code: impl FnOnce() -> R) -> R {
 
 /// Says what an agent asked for in vain, since it may not check.
 fn refuse(what: impl Display) -> functions::Error {
-    eprintln!("rjvm does not support the JVMTI {what}");
+    Stream::Stderr.print(format_args!("rjvm does not support the JVMTI {what}"));
     HAS_REFUSED.store(true, Relaxed);
     functions::Error::NOT_AVAILABLE
 }

@@ -1,7 +1,7 @@
 //! The report of a fatal signal or a panic, written to standard error and to a file. Then the process aborts.
 //!
 //! The VM is broken by now, so this is a best effort that ignores the rules of signal handlers. The report is a list of
-//! steps. If one faults, the handler is entered again and goes on with the next; if one hangs, an alarm ends the process.
+//! steps. If one faults, the handler is entered again and goes on with the next; if one hangs, an alarm ends it all.
 
 use std::backtrace::Backtrace;
 use std::ffi::{OsString, c_int, c_void};
@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering};
 
+use nix::sys::prctl;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction, signal};
 use nix::unistd::{alarm, gettid};
 use rjvm_compiler::abi::{MethodHeader, frame};
@@ -125,9 +126,9 @@ impl Report {
     }
 
     fn cause(&self) {
-        let thread = std::thread::current();
+        let name = prctl::get_name().unwrap_or_default();
         self.print(format_args!("#\n# A fatal error has been detected by rjvm {}:\n#", env!("CARGO_PKG_VERSION")));
-        self.print(format_args!("# {}\n# in thread {:?} [{}]\n#", self.cause, thread.name().unwrap_or("?"), gettid()));
+        self.print(format_args!("# {}\n# in thread {name:?} [{}]\n#", self.cause, gettid()));
     }
 
     fn registers(&self) {

@@ -36,6 +36,7 @@ const PRIMITIVE_ARRAY: u8 = 0x23;
 /// The serial number of the empty trace, which stands for where each object was allocated.
 const NO_TRACE: u32 = 1;
 const NO_FRAME: i32 = -1;
+const NATIVE_LINE: i32 = -3;
 const SEGMENT_SIZE: usize = 1 << 20;
 /// A record's length has 32 bits, so longer arrays are cut.
 const LONGEST_ARRAY_BYTES: usize = u32::MAX as usize - 64;
@@ -206,7 +207,7 @@ impl Dump<'_> {
             let file = method.source().file().and_then(|file| file.source_file()).unwrap_or(b"Unknown Source");
             let (name, descriptor, file) =
                 (self.string(method.name())?, self.string(method.descriptor())?, self.string(file)?);
-            let line = if method.is_native() { -3 } else { frame.line() };
+            let line = if method.is_native() { NATIVE_LINE } else { frame.line() };
             self.record(FRAME, &bytes!(id, name, descriptor, file, method.class().address(), line))?;
             frames.extend(id.to_be_bytes());
         }

@@ -22,9 +22,14 @@ pub const BUILTINS: BuiltinTable = builtins! {
     "com/sun/management/internal/DiagnosticCommandImpl" {
         // The set of commands never changes, so there is nothing to tell listeners.
         "setNotificationEnabled" => do_nothing,
-        "getDiagnosticCommands" => |t, _| to_java::strings(t, &remote().iter().map(|it| it.name).collect::<Vec<_>>()).map(Into::into),
+        "getDiagnosticCommands" => |t, _| {
+            let names: Vec<_> = remote().iter().map(|command| command.name).collect();
+            to_java::strings(t, &names).map(Into::into)
+        },
         // The bean passes the whole list back.
-        "getDiagnosticCommandInfo" => |t, _| to_java::array(t, &INFO_CLASS, &remote(), |t, it| describe(t, it)).map(Into::into),
+        "getDiagnosticCommandInfo" => |t, _| {
+            to_java::array(t, &INFO_CLASS, &remote(), |t, command| describe(t, command)).map(Into::into)
+        },
         "executeDiagnosticCommand" => |t, arguments| {
             let line = super::flags::text(t, arguments, 1)?;
             let output = commands::execute(t, &line)?;

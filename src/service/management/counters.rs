@@ -29,7 +29,7 @@ pub const BUILTINS: BuiltinTable = builtins! {
         "getProcessId" => |_, _| int(std::process::id() as usize),
         "getStartupTime" => |_, _| long(*crate::START_TIME),
         "getUptime0" => |_, _| millis(vm().started.elapsed()),
-        "getTotalCompileTime" => |_, _| millis(vm().execution.tiering.compilation_time()),
+        "getTotalCompileTime" => |_, _| millis(vm().execution.compilations.time()),
         "getTotalThreadCount" => |_, _| long(vm().threads.counts().started),
         "getLiveThreadCount" => |_, _| int(vm().threads.counts().live),
         "getPeakThreadCount" => |_, _| int(vm().threads.counts().peak),
@@ -52,7 +52,9 @@ pub const BUILTINS: BuiltinTable = builtins! {
         "setVerboseGC" => |_, arguments| log_to_stdout(&["gc"], arguments.boolean(1)),
     }
     "sun/management/HotspotThread" {
-        "getInternalThreadCount" => |t, _| throw!(t, UnsupportedOperationException, "rjvm does not list its own threads"),
+        "getInternalThreadCount" => |t, _| {
+            throw!(t, UnsupportedOperationException, "rjvm does not list its own threads")
+        },
     }
 };
 

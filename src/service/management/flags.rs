@@ -56,8 +56,7 @@ fn set(t: &mut Thread, arguments: Arguments, value: String) -> JavaResult<Value>
 fn get_flags(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     let mut settings = current().settings();
     if let Some(names) = arguments.handle(0).map(|names| names.get(t)) {
-        let names: Vec<_> =
-            (0..names.length()).filter_map(|index| names.element(index)).map(Obj::string_lossy).collect();
+        let names: Vec<_> = names.object_elements().flatten().map(Obj::string_lossy).collect();
         settings.retain(|setting| names.iter().any(|name| name == setting.name));
     }
     let result = required(t, arguments, 1)?;

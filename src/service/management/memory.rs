@@ -33,7 +33,8 @@ static NEW_USAGE: KnownMethod = KnownMethod::new(USAGE, "<init>", "(JJJJ)V");
 static NEW_GC_INFO: KnownMethod = KnownMethod::new(
     "com/sun/management/GcInfo",
     "<init>",
-    "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V",
+    "(Lcom/sun/management/internal/GcInfoBuilder;JJJ\
+     [Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V",
 );
 static POOL_NAME: KnownField<Ref> = KnownField::new(POOL, "name");
 static MANAGER_NAME: KnownField<Ref> = KnownField::new(MANAGER, "name");

@@ -16,7 +16,10 @@ use std::ffi::c_void;
 pub use notifications::notify;
 use rjvm_runtime::{Builtin, Method};
 
+// The version of `jmm.h`, the length of its table, and a place in that.
 const VERSION: i32 = 0x2004_0000;
+const SLOTS: usize = 41;
+const GET_VERSION: usize = 2;
 
 pub fn builtin(method: &Method) -> Option<Builtin> {
     let tables = [counters::BUILTINS, memory::BUILTINS, threads::BUILTINS, flags::BUILTINS, commands::BUILTINS];
@@ -35,9 +38,9 @@ extern "C" fn JVM_GetManagement(version: i32) -> *const c_void {
     extern "C" fn refuse() -> i32 {
         panic!("native code called the management interface, which rjvm offers to Java code only")
     }
-    static FUNCTIONS: [extern "C" fn() -> i32; 41] = {
-        let mut functions = [refuse as extern "C" fn() -> i32; 41];
-        functions[2] = get_version;
+    static FUNCTIONS: [extern "C" fn() -> i32; SLOTS] = {
+        let mut functions = [refuse as extern "C" fn() -> i32; SLOTS];
+        functions[GET_VERSION] = get_version;
         functions
     };
     if version == VERSION { FUNCTIONS.as_ptr().cast() } else { std::ptr::null() }

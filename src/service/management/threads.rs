@@ -1,6 +1,6 @@
 //! `ThreadMXBean`. It knows platform threads only, by id; the id 0 is the current thread.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -19,7 +19,8 @@ static INFO_CLASS: KnownClass = KnownClass::new(INFO);
 static NEW_INFO: KnownMethod = KnownMethod::new(
     INFO,
     "<init>",
-    "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;[Ljava/lang/Object;[I[Ljava/lang/Object;)V",
+    "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ\
+     [Ljava/lang/StackTraceElement;[Ljava/lang/Object;[I[Ljava/lang/Object;)V",
 );
 /// Joins a thread's status in a `ThreadInfo`.
 const IN_NATIVE: i32 = 0x0040_0000;
@@ -56,15 +57,10 @@ fn switch(flag: &AtomicBool, arguments: Arguments) -> JavaResult<Value> {
     Ok(Value::Void)
 }
 
-/// The thread for each id of a `long[]`, if it is alive.
-fn with_ids(t: &Thread, ids: &[i64]) -> Vec<Option<Handle>> {
-    let live: HashMap<_, _> = t.platform_threads().into_iter().map(|thread| (id_of(thread.get(t)), thread)).collect();
-    ids.iter().map(|id| live.get(id).copied()).collect()
-}
-
+/// The thread for each id of a `long[]`, if it is alive, or all threads for a null.
 fn threads_in_first_argument(t: &Thread, arguments: Arguments) -> Vec<Option<Handle>> {
     match arguments.handle(0) {
-        Some(ids) => with_ids(t, &ids.get(t).elements().to_vec()),
+        Some(ids) => ids.get(t).elements().to_vec().into_iter().map(|id| t.platform_thread(id)).collect(),
         None => t.platform_threads().into_iter().map(Some).collect(),
     }
 }
@@ -103,7 +99,7 @@ fn measure_one(t: &mut Thread, arguments: Arguments, figure: Measure) -> JavaRes
     if id == 0 || id == id_of(t.carrier()) {
         return Ok(figure(t).into());
     }
-    let thread = with_ids(t, &[id])[0];
+    let thread = t.platform_thread(id);
     Ok(measure(t, thread, figure).into())
 }
 

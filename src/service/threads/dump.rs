@@ -2,17 +2,12 @@
 
 use std::fmt::{self, Write};
 
+use rjvm_classfile::mutf8;
 use rjvm_runtime::execution::stack::backtrace::Location;
-use rjvm_runtime::{Global, Handle, KnownField, Ref, Thread, ThreadStatus, well_known};
+use rjvm_runtime::{Global, Handle, Thread, ThreadObject, ThreadStatus, well_known};
 
 use super::snapshot::{Awaited, Waiting};
-use super::{Detail, Snapshot, find_deadlocks, id_of};
-
-const HOLDER_CLASS: &str = "java/lang/Thread$FieldHolder";
-static NAME: KnownField<Ref> = KnownField::new("java/lang/Thread", "name");
-static HOLDER: KnownField<Ref> = KnownField::new("java/lang/Thread", "holder");
-static DAEMON: KnownField<bool> = KnownField::new(HOLDER_CLASS, "daemon");
-static PRIORITY: KnownField<i32> = KnownField::new(HOLDER_CLASS, "priority");
+use super::{Detail, Snapshot, find_deadlocks};
 
 /// For each status, how a thread's first and second lines put it.
 const STATES: &[(ThreadStatus, &str, &str)] = &[
@@ -39,12 +34,12 @@ pub fn describe_frame(frame: Location) -> String {
     let version = class.module().version().map(|version| format!("@{version}")).unwrap_or_default();
     let module = class.module().name().map(|name| format!("{name}{version}/")).unwrap_or_default();
     let file = frame.method.source().file().and_then(|file| file.source_file());
-    let place = match (file.map(String::from_utf8_lossy), frame.line()) {
+    let place = match (file.map(mutf8::to_string), frame.line()) {
         _ if frame.method.is_native() => "Native Method".into(),
         (Some(file), line @ 0..) => format!("{file}:{line}"),
         (file, _) => file.unwrap_or("Unknown Source".into()).into(),
     };
-    format!("{class}.{}({module}{place})", String::from_utf8_lossy(frame.method.name()))
+    format!("{class}.{}({module}{place})", mutf8::to_string(frame.method.name()))
 }
 
 struct Dump<'t> {
@@ -77,7 +72,7 @@ impl Dump<'_> {
 
     /// A line break in a name must not pass for a line of the dump.
     fn name(&self, thread: Handle) -> String {
-        format!("\"{}\"", crate::text_in(thread.get(self.t), &NAME).replace(char::is_control, " "))
+        format!("\"{}\"", ThreadObject(thread.get(self.t)).name().replace(char::is_control, " "))
     }
 
     /// Objects move, so the identity hash stands where HotSpot prints an address.
@@ -88,10 +83,9 @@ impl Dump<'_> {
     }
 
     fn heading(&mut self, snapshot: &Snapshot) -> fmt::Result {
-        let (name, thread) = (self.name(snapshot.thread), snapshot.thread.get(self.t));
-        let holder = thread.get_ref(&HOLDER).expect("a platform thread has a holder");
-        let (id, os_id, priority) = (id_of(thread), snapshot.os_id, holder.get(&PRIORITY));
-        let daemon = if holder.get(&DAEMON) { " daemon" } else { "" };
+        let (name, thread) = (self.name(snapshot.thread), ThreadObject(snapshot.thread.get(self.t)));
+        let (id, os_id, priority) = (thread.id(), snapshot.os_id, thread.priority());
+        let daemon = if thread.is_daemon() { " daemon" } else { "" };
         let cpu = snapshot.cpu_time.as_secs_f64() * 1e3;
         let (_, activity, state) = STATES.iter().find(|row| row.0 as i32 == snapshot.status).unwrap_or(&STATES[0]);
         write!(self.text, "{name} #{id} [{os_id}]{daemon} prio={priority} os_prio=0 cpu={cpu:.2}ms tid={id:#018x} ")?;

@@ -12,13 +12,11 @@ use std::time::Duration;
 pub use deadlock::find_deadlocks;
 pub use dump::{describe_frame, dump};
 use nix::time::{ClockId, clock_gettime};
-use rjvm_runtime::{KnownField, Obj, Thread};
+use rjvm_runtime::{Obj, Thread, ThreadObject};
 pub use snapshot::{Detail, Snapshot};
 
-static ID: KnownField<i64> = KnownField::new("java/lang/Thread", "tid");
-
 pub fn id_of(thread: Obj<'_>) -> i64 {
-    thread.get(&ID)
+    ThreadObject(thread).id()
 }
 
 /// A thread's CPU clocks, as Linux numbers them.

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use rjvm_runtime::execution::stack::snapshot::{Selection, Snapshot as Stack, StoppedAt};
-use rjvm_runtime::{Blocker, Global, Handle, KnownClass, KnownField, Obj, Ref, Thread, ThreadStatus, WaitCounts, vm};
+use rjvm_runtime::{
+    Blocker, Global, Handle, KnownClass, KnownField, Obj, Ref, Thread, ThreadObject, ThreadStatus, WaitCounts, vm,
+};
 
 use super::{Clock, id_of};
 use crate::heap::World;
@@ -12,7 +14,6 @@ use crate::heap::World;
 const OWNABLE_NAME: &str = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
 static OWNABLE: KnownClass = KnownClass::new(OWNABLE_NAME);
 static OWNER: KnownField<Ref> = KnownField::new(OWNABLE_NAME, "exclusiveOwnerThread");
-static PARK_BLOCKER: KnownField<Ref> = KnownField::new("java/lang/Thread", "parkBlocker");
 
 /// How much a snapshot holds.
 #[derive(Clone, Copy, Default)]
@@ -74,7 +75,7 @@ impl Snapshot {
     }
 
     fn take(target: &Thread, thread: Handle, depth: usize) -> Snapshot {
-        let status = ThreadStatus::code_of(target.carrier());
+        let status = ThreadObject(target.carrier()).status_code();
         let mut stack = Stack::of_carrier(target, Selection { max_depth: depth, with_hidden: false });
         stack.locks.retain(|lock| holds(target, lock.object.get(target)));
         let is_at_native_method = || target.java_frames().next().is_some_and(|frame| frame.method.is_native());
@@ -100,7 +101,7 @@ fn awaited(target: &Thread, status: i32, monitor: Option<StoppedAt>) -> Option<A
         Some(monitor) if is(ThreadStatus::Blocked) => (monitor.object, Waiting::ToLock),
         Some(monitor) if !is(ThreadStatus::Runnable) => (monitor.object, Waiting::ForNotification),
         None if is(ThreadStatus::Parked) || is(ThreadStatus::TimedParked) => {
-            (Global::new(target.carrier().get_ref(&PARK_BLOCKER)?), Waiting::Parked)
+            (Global::new(ThreadObject(target.carrier()).park_blocker()?), Waiting::Parked)
         }
         _ => return None,
     };

@@ -1,8 +1,8 @@
 //! The socket `/tmp/.java_pidPID`, through which `jcmd`, `jstack`, `jmap` and `jinfo` reach the VM.
 //!
-//! Protocol: a tool creates a trigger file and sends SIGQUIT, and only then does the VM listen. A connection carries one
-//! request, five NUL-terminated strings: the version `1`, an operation and three arguments. The reply is a status, a
-//! line break and text. Invariant: only the VM's own user, and root, are served.
+//! Protocol: a tool creates a trigger file and sends SIGQUIT, and only then does the VM listen. A connection carries
+//! one request, five NUL-terminated strings: the version `1`, an operation and three arguments. The reply is a status,
+//! a line break and text. Invariant: only the VM's own user, and root, are served.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -15,14 +15,17 @@ use std::time::Duration;
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use nix::unistd::geteuid;
 use rjvm_logging::log;
+use rjvm_natives::TOOLS_DIRECTORY;
 use rjvm_options::Agent;
 use rjvm_runtime::{JavaResult, KnownMethod, Thread, spawn_daemon, throw, vm};
 
-use super::{TEMPORARY, commands};
+use super::commands;
 
 const LONGEST_REQUEST: u64 = 16 << 10;
 /// A tool that goes silent for this long makes way for the next.
 const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
+/// How long the listener waits after `accept` has failed.
+const RETRY_DELAY: Duration = Duration::from_millis(200);
 
 static AGENT_PROPERTIES: KnownMethod =
     KnownMethod::new(commands::SUPPORT, "serializeAgentPropertiesToByteArray", "()[B");
@@ -40,14 +43,15 @@ pub fn is_requested() -> bool {
     let trigger = format!(".attach_pid{}", process::id());
     let is_there =
         |folder: &&str| fs::symlink_metadata(Path::new(folder).join(&trigger)).is_ok_and(|file| is_trusted(file.uid()));
-    is_allowed() && [".", TEMPORARY].iter().any(is_there)
+    is_allowed() && [".", TOOLS_DIRECTORY].iter().any(is_there)
 }
 
 /// Starts the listener. A failure is logged, since the tool can only time out.
 pub fn listen(t: &mut Thread) -> JavaResult<()> {
     match bind() {
         Ok(listener) => spawn_daemon(t, "Attach Listener", move |t| {
-            while let Ok((stream, _)) = t.blocked(|| listener.accept()) {
+            loop {
+                let (stream, _) = t.blocked(|| until_accepted(|| listener.accept()));
                 // A tool that has gone away needs no answer.
                 _ = t.scoped(|t| serve(t, stream));
             }
@@ -57,13 +61,24 @@ pub fn listen(t: &mut Thread) -> JavaResult<()> {
     Ok(())
 }
 
+/// `accept` fails while the process has no descriptor to spare. The listener must outlast that: a tool that finds the
+/// socket never asks for another.
+fn until_accepted<T>(mut accept: impl FnMut() -> io::Result<T>) -> T {
+    loop {
+        match accept() {
+            Ok(connection) => return connection,
+            Err(_) => std::thread::sleep(RETRY_DELAY),
+        }
+    }
+}
+
 /// A container's VM has the process id of the one that was killed before it, whose socket tools would try in vain.
 pub fn remove_stale_socket() {
     _ = fs::remove_file(socket_path());
 }
 
 fn socket_path() -> PathBuf {
-    Path::new(TEMPORARY).join(format!(".java_pid{}", process::id()))
+    Path::new(TOOLS_DIRECTORY).join(format!(".java_pid{}", process::id()))
 }
 
 /// The socket gets its name only once its mode is right, which tools check.
@@ -143,6 +158,12 @@ fn perform(t: &mut Thread, operation: &str, [first, second, third]: [String; 3])
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_listener_outlasts_a_lack_of_descriptors() {
+        let mut outcomes = [Err(io::Error::from_raw_os_error(libc::EMFILE)), Ok("connection")].into_iter();
+        assert_eq!(until_accepted(|| outcomes.next().unwrap()), "connection");
+    }
 
     #[test]
     fn a_request_is_five_strings_of_bounded_size() {

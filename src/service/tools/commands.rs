@@ -225,8 +225,7 @@ fn configure_log(t: &mut Thread, given: &Given) -> JavaResult<String> {
 pub fn text_from(t: &mut Thread, method: &KnownMethod, arguments: &[Value]) -> JavaResult<String> {
     Ok(match method.call(t, arguments)? {
         Value::Ref(Some(text)) if text.class(t).is_array() => {
-            let bytes = text.get(t).elements::<i8>().to_vec().into_iter().map(i8::cast_unsigned);
-            String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).into()
+            String::from_utf8_lossy(&text.get(t).elements().to_vec()).into()
         }
         Value::Ref(Some(text)) => text.get(t).string_lossy(),
         _ => String::new(),

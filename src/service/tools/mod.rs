@@ -4,6 +4,7 @@ mod attach;
 pub mod commands;
 mod parameters;
 mod perf_data;
+mod perf_format;
 pub mod reports;
 
 pub use parameters::Parameter;
@@ -11,9 +12,6 @@ pub use perf_data::update as update_counters;
 use rjvm_logging::log;
 use rjvm_options::Stream;
 use rjvm_runtime::{JavaResult, Thread, vm};
-
-/// Where tools look for a VM, whatever `java.io.tmpdir` says.
-const TEMPORARY: &str = "/tmp";
 
 pub fn start(t: &mut Thread) -> JavaResult<()> {
     let flags = &vm().options.flags;

@@ -14,14 +14,12 @@ use std::time::Duration;
 
 use nix::unistd::{User, geteuid};
 use rjvm_collector::{Collector, Statistics, Totals};
+use rjvm_natives::TOOLS_DIRECTORY;
 use rjvm_runtime::vm;
 
+use super::perf_format::{Counter, encode};
 use crate::memory_pools::{Pool, Usage, collector, last_cycle};
 
-const HEADER_SIZE: usize = 32;
-const ENTRY_HEADER_SIZE: usize = 20;
-/// Readers expect whole pages.
-const PAGE_SIZE: usize = 4096;
 /// Lowering it wakes an idle VM more often.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(1);
 /// The room for a text that changes.
@@ -47,7 +45,7 @@ static UPDATER: LazyLock<SyncSender<()>> = LazyLock::new(|| {
 /// Creates the file. A VM that cannot is only invisible to the tools.
 pub fn publish() -> io::Result<()> {
     let user = User::from_uid(geteuid())?.ok_or(io::ErrorKind::NotFound)?;
-    let folder = Path::new(super::TEMPORARY).join(format!("hsperfdata_{}", user.name));
+    let folder = Path::new(TOOLS_DIRECTORY).join(format!("hsperfdata_{}", user.name));
     DirBuilder::new().recursive(true).mode(0o755).create(&folder)?;
     let owner = fs::symlink_metadata(&folder)?;
     if !owner.is_dir() || owner.uid() != user.uid.as_raw() || owner.mode() & 0o022 != 0 {
@@ -82,14 +80,6 @@ fn remove_abandoned_files() {
             _ = fs::remove_file(entry.path());
         }
     }
-}
-
-/// A value, with its unit as the format numbers it.
-enum Counter {
-    Bytes(usize),
-    Nanoseconds(u128),
-    Count(u64),
-    Text(Vec<u8>),
 }
 
 fn counters() -> Vec<(String, Counter)> {
@@ -161,7 +151,7 @@ fn counted(&Statistics { young, old, full, .. }: &Statistics) -> [Vec<Totals>; 3
 
 /// Classes, threads and compilations. Readers add the shared classes to the others, so those must exist.
 fn activity() -> impl Iterator<Item = (&'static str, Counter)> {
-    let (classes, threads, tiering) = (vm().classes.counts(), vm().threads.counts(), &vm().execution.tiering);
+    let (classes, threads, compilations) = (vm().classes.counts(), vm().threads.counts(), &vm().execution.compilations);
     let counts = [
         ("java.cls.loadedClasses", classes.loaded),
         ("java.cls.unloadedClasses", classes.unloaded),
@@ -171,49 +161,11 @@ fn activity() -> impl Iterator<Item = (&'static str, Counter)> {
         ("java.threads.live", threads.live as u64),
         ("java.threads.livePeak", threads.peak as u64),
         ("java.threads.daemon", threads.daemons as u64),
-        ("sun.ci.totalCompiles", tiering.compilations()),
+        ("sun.ci.totalCompiles", compilations.count()),
     ];
     counts.into_iter().map(|(name, count)| (name, Counter::Count(count))).chain([
         ("sun.cls.loadedBytes", Counter::Bytes(classes.metadata)),
         ("sun.cls.sharedLoadedBytes", Counter::Bytes(0)),
-        ("java.ci.totalTime", Counter::Nanoseconds(tiering.compilation_time().as_nanos())),
+        ("java.ci.totalTime", Counter::Nanoseconds(compilations.time().as_nanos())),
     ])
-}
-
-fn encode(counters: &[(String, Counter)]) -> Vec<u8> {
-    let word = |value: usize| (value as u32).to_le_bytes();
-    let mut entries = Vec::new();
-    for (name, counter) in counters {
-        let long = |value: u64| value.to_le_bytes().to_vec();
-        // The type, the flags (supported), the unit and the variability.
-        let (data, kind, vector_length) = match counter {
-            Counter::Bytes(value) => (long(*value as u64), [b'J', 1, 2, 3], 0),
-            Counter::Nanoseconds(value) => (long(*value as u64), [b'J', 1, 3, 3], 0),
-            Counter::Count(value) => (long(*value), [b'J', 1, 4, 3], 0),
-            Counter::Text(text) => ([text.as_slice(), &[0]].concat(), [b'B', 1, 5, 1], text.len() + 1),
-        };
-        let data_offset = (ENTRY_HEADER_SIZE + name.len() + 1).next_multiple_of(8);
-        let length = (data_offset + data.len()).next_multiple_of(8);
-        let start = entries.len();
-        entries.extend([word(length), word(ENTRY_HEADER_SIZE), word(vector_length), kind, word(data_offset)].concat());
-        entries.extend(name.as_bytes());
-        entries.resize(start + data_offset, 0);
-        entries.extend(data);
-        entries.resize(start + length, 0);
-    }
-    let used = HEADER_SIZE + entries.len();
-    // The magic; little-endian, version 2.0, ready; the size; no overflow; no time; the entries' place and number.
-    let header = [
-        [0xca, 0xfe, 0xc0, 0xc0],
-        [1, 2, 0, 1],
-        word(used),
-        word(0),
-        word(0),
-        word(0),
-        word(HEADER_SIZE),
-        word(counters.len()),
-    ];
-    let mut file = [header.concat(), entries].concat();
-    file.resize(used.next_multiple_of(PAGE_SIZE), 0);
-    file
 }

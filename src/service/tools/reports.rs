@@ -50,7 +50,7 @@ pub fn version() -> String {
 }
 
 pub fn code_cache() -> String {
-    let (pool, compilations) = (Pool::Code, vm().execution.tiering.compilations());
+    let (pool, compilations) = (Pool::Code, vm().execution.compilations.count());
     let [size, used, peak] = [vm().execution.code.capacity(), pool.usage().used, pool.peak().used].map(|it| it >> 10);
     format!(
         "CodeCache: size={size}Kb used={used}Kb max_used={peak}Kb free={}Kb\n compilations={compilations}\n",
@@ -76,7 +76,7 @@ pub fn finalizer_queue(t: &mut Thread) -> JavaResult<String> {
         return Ok("No instances waiting for finalization found\n".into());
     }
     let mut text = format!("Unreachable instances waiting for finalization\n#instances  class name\n{:-<23}\n", "");
-    for row in (0..rows.length()).filter_map(|index| rows.element(index)) {
+    for row in rows.object_elements().flatten() {
         _ = writeln!(text, "{:10}  {}", row.get(&ROW_COUNT), crate::text_in(row, &ROW_CLASS));
     }
     Ok(text)

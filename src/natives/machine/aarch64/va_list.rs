@@ -19,7 +19,7 @@ impl VaState {
     }
 }
 
-/// Defines a variadic C function with 3 or 4 fixed parameters. It calls `$target` with those and a `VaList` of the rest.
+/// Defines a variadic C function with 3 or 4 fixed parameters. It passes `$target` those and a `VaList` of the rest.
 macro_rules! variadic {
     ($(#[$meta:meta])* $visibility:vis fn $name:ident $(<$generic:ident: $bound:path>)?, $fixed:tt, $target:path) => {
         $(#[$meta])*

@@ -24,7 +24,7 @@ impl VaState {
     }
 }
 
-/// Defines a variadic C function with 3 or 4 fixed parameters. It calls `$target` with those and a `VaList` of the rest.
+/// Defines a variadic C function with 3 or 4 fixed parameters. It passes `$target` those and a `VaList` of the rest.
 macro_rules! variadic {
     (@register 3) => { "rcx" };
     (@register 4) => { "r8" };

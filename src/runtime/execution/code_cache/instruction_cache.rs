@@ -1,8 +1,8 @@
 //! Making written code visible to instruction fetch, on processors that don't see to that themselves.
 //!
-//! Protocol: (1) write the code, (2) clean it from the data cache and invalidate it in every instruction cache, (3) have
-//! every core that runs a thread of ours drop what it has fetched ahead, and only then (4) publish its address. A thread
-//! that is not running drops that when it is next scheduled.
+//! Protocol: (1) write the code, (2) clean it from the data cache and invalidate it in every instruction cache, (3)
+//! have every core that runs a thread of ours drop what it has fetched ahead, and only then (4) publish its address. A
+//! thread that is not running drops that when it is next scheduled.
 
 use std::ffi::c_int;
 use std::io;

@@ -29,8 +29,8 @@ use super::optimized::Optimized;
 /// The unit of allocation. Raising it shrinks the table and wastes more after each method.
 const GRANULE: usize = 128;
 
-/// Compiled methods leave one part in so many of the cache to stubs. A method can be interpreted instead, but the stubs of
-/// method handles have no substitute.
+/// Compiled methods leave one part in so many of the cache to stubs. A method can be interpreted instead, but the stubs
+/// of method handles have no substitute.
 const STUB_SHARE: usize = 16;
 
 /// What a piece of code is, with what it takes to read its frames.

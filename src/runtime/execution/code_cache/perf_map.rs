@@ -8,12 +8,9 @@ use std::ops::Range;
 use parking_lot::Mutex;
 use rjvm_compiler::SharedCode;
 
-use crate::execution::tiering::BASELINE_LEVEL;
+use crate::execution::compile_log::Level;
 use crate::execution::{Execution, runtime_entries};
 use crate::{Method, Thread};
-
-/// The number that HotSpot's tools know optimized code by.
-const OPTIMIZED_LEVEL: u32 = 4;
 
 pub struct PerfMap(File);
 
@@ -21,8 +18,8 @@ pub fn path() -> String {
     format!("/tmp/perf-{}.map", std::process::id())
 }
 
-pub fn name_of(method: &Method, level: u32) -> impl Display {
-    std::fmt::from_fn(move |out| write!(out, "{method} [tier {level}]"))
+pub fn name_of(method: &Method, level: Level) -> impl Display {
+    std::fmt::from_fn(move |out| write!(out, "{method} [tier {}]", level as u32))
 }
 
 impl Execution {
@@ -34,12 +31,12 @@ impl Execution {
             let map = t.blocked(|| self.code.make_anonymous().and_then(|()| PerfMap::create()))?;
             let map = self.perf_map.get_or_init(|| map);
             map.add_shared(&SharedCode::generate(&runtime_entries::ENTRIES), self.code.base());
-            let baseline = self.tiering.methods(t).into_iter().filter_map(|method| {
+            let baseline = self.profiled.all(t).into_iter().filter_map(|method| {
                 let code = method.prepared()?.baseline().get()?.as_ref()?;
-                Some((code.addresses.clone(), name_of(method, BASELINE_LEVEL).to_string()))
+                Some((code.addresses.clone(), name_of(method, Level::Baseline).to_string()))
             });
             let optimized = self.optimizer.methods(t).into_iter();
-            let optimized = optimized.map(|(code, method)| (code, name_of(method, OPTIMIZED_LEVEL).to_string()));
+            let optimized = optimized.map(|(code, method)| (code, name_of(method, Level::Optimized).to_string()));
             let names: Vec<_> = baseline.chain(optimized).collect();
             t.blocked(|| names.into_iter().for_each(|(code, name)| map.add(code, &name)));
         }

@@ -277,7 +277,8 @@ impl Thread {
         entry.frozen_rest.set(Some(segment));
         while entry.frozen_rest.get().is_some() {
             assert!(entry.delivery.replace(Some(delivery)).is_none(), "a segment failed to thaw");
-            let result = upcall(self, thaw, &[]);
+            // SAFETY: the method takes no argument.
+            let result = unsafe { upcall(self, thaw, &[]) };
             self.release_handles(mark);
             delivery = match result {
                 // SAFETY: the segment's oldest frame has just returned a value of that type.

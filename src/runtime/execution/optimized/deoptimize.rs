@@ -1,8 +1,8 @@
 //! Deoptimization: trading the top frame, which is optimized, for the interpreter's frames that it stands for.
 //!
 //! Protocol: (1) read the frame's values, holding its references in handles, (2) allocate the objects that the code did
-//! without, which may reach a safepoint, (3) take their locks, and (4) lay the new frames out off the stack, for the stub
-//! to copy in as the thread leaves the runtime. The outermost keeps the frame pointer, so no older frame changes.
+//! without, which may reach a safepoint, (3) take their locks, and (4) lay the new frames out off the stack, for the
+//! stub to copy in as the thread leaves the runtime. The outermost keeps the frame pointer, so no older frame changes.
 
 use std::cell::RefCell;
 use std::sync::atomic::Ordering::Relaxed;
@@ -33,8 +33,10 @@ fn prepared(scope: &Scope) -> &'static Prepared {
     method_of(scope).prepared().expect("only bytecode is inlined")
 }
 
-fn hold(t: &Thread, bits: u64) -> Option<Handle> {
-    // SAFETY: the top frame is healed, and the site's tables say that this is a reference.
+/// # Safety
+/// `bits` is what the top frame's site calls a reference, and no safepoint has passed since it was read.
+unsafe fn hold(t: &Thread, bits: u64) -> Option<Handle> {
+    // SAFETY: the caller's, and the top frame is healed.
     unsafe { Obj::from_raw(t, bits) }.map(Obj::handle)
 }
 
@@ -59,7 +61,8 @@ pub(super) unsafe extern "C" fn trap(pointer: ThreadPointer) {
         let result = t.context.overflow_arguments[saved_register(RESULT.0)].get();
         let is_reference = scope.resume == Resume::AfterCall
             && prepared(scope).data.site(scope.bci as usize).value_type == ValueType::Reference;
-        let result = if is_reference { Content::Reference(hold(t, result)) } else { Content::Bits(result) };
+        // SAFETY: the call that has just returned gives a reference.
+        let result = if is_reference { Content::Reference(unsafe { hold(t, result) }) } else { Content::Bits(result) };
         replace(t, &frame, site, scope.resume, result);
     });
 }
@@ -106,18 +109,19 @@ pub fn catch(t: &mut Thread, frame: &Frame, code: &Optimized, start: usize) -> b
     })
 }
 
-/// Replaces the frame. `outcome` is the result of its call or, for `Resume::Never`, the exception. If there is no memory
-/// for its objects, it releases the frame's locks and leaves the error pending, for the frame to be dropped.
+/// Replaces the frame. `outcome` is the result of its call or, for `Resume::Never`, the exception. If there is no
+/// memory for its objects, it releases the frame's locks and leaves the error pending, for the frame to be dropped.
 fn replace(t: &mut Thread, frame: &Frame, site: Site<'_>, resume: Resume, mut outcome: Held) -> bool {
     let read = |place| match place {
         Place::Frame(words) => frame.word(-((usize::from(words) * WORD) as isize)),
         Place::Register(register) => t.context.overflow_arguments[saved_register(register)].get(),
     };
-    let Snapshot { mut frames, objects } = site.snapshot(read, |bits| hold(t, bits));
+    // SAFETY: the site passes only its references.
+    let Snapshot { mut frames, objects } = site.snapshot(read, |bits| unsafe { hold(t, bits) });
     let locks: Vec<Held> = frames
         .iter()
         .rev()
-        .flat_map(|(scope, values)| &values[values.len() - usize::from(scope.locks)..])
+        .flat_map(|(scope, contents)| &contents[contents.len() - usize::from(scope.locks)..])
         .copied()
         .collect();
     let real_locks = locks.iter().filter(|lock| !matches!(lock, Content::Virtual(_))).count();
@@ -129,45 +133,22 @@ fn replace(t: &mut Thread, frame: &Frame, site: Site<'_>, resume: Resume, mut ou
     };
     t.reserve_locks(locks.len());
 
-    let t = &*t;
-    let object = |content: Held| match content {
-        Content::Bits(_) => None,
-        Content::Reference(handle) => handle.map(|handle| handle.get(t)),
-        // SAFETY: the slot is in the keeper, which the frame holds.
-        Content::Constant(address) => unsafe { ConstantSlot::from_address(address) }.get(t),
-        Content::Virtual(id) => {
-            objects.iter().position(|object| object.id == id).map(|position| allocated[position].get(t))
-        }
-    };
-    let raw =
-        |content: Held| if let Content::Bits(bits) = content { bits } else { object(content).map_or(0, Obj::raw) };
-    for (described, handle) in objects.iter().zip(&allocated) {
-        for &(offset, size, content) in &described.fields {
-            // SAFETY: the code has accessed such a field or element of this class, and no other thread knows the object.
-            unsafe {
-                match content {
-                    Content::Bits(bits) => {
-                        handle.get(t).address_at(offset as usize).copy_from(bits.to_le_bytes().as_ptr(), size.into())
-                    }
-                    _ => handle.get(t).store_ref(offset as usize, object(content)),
-                }
-            }
-        }
-    }
+    let values = Values { t, objects: &objects, allocated: &allocated };
+    values.fill_objects();
     for (position, &lock) in locks.iter().enumerate().filter(|(_, lock)| matches!(lock, Content::Virtual(_))) {
-        t.insert_private_lock(lock_depth + position, object(lock).expect("a lock is an object"));
+        t.insert_private_lock(lock_depth + position, values.object(lock).expect("a lock is an object"));
     }
 
-    let (innermost, values) = &mut frames[0];
-    let stack = usize::from(innermost.locals)..values.len() - usize::from(innermost.locks);
+    let (innermost, contents) = &mut frames[0];
+    let stack = usize::from(innermost.locals)..contents.len() - usize::from(innermost.locks);
     match resume {
-        Resume::Throw => outcome = values.drain(stack).next_back().expect("the exception is on the stack"),
-        Resume::Never => drop(values.drain(stack)),
+        Resume::Throw => outcome = contents.drain(stack).next_back().expect("the exception is on the stack"),
+        Resume::Never => drop(contents.drain(stack)),
         _ => {}
     }
     let pc = if resume == Resume::AfterCall { stubs().interpreter_return } else { stubs().interpreter_resume };
     let record = IMAGE.with_borrow_mut(|image| {
-        lay_out(image, frame.pointer, &frames, lock_depth, pc, raw);
+        lay_out(image, frame.pointer, &frames, lock_depth, pc, &values);
         t.context.resume.image.set(image.as_ptr());
         t.context.resume.image_size.set(size_of_val(&image[..]));
         frame.pointer - size_of_val(&image[..])
@@ -177,10 +158,54 @@ fn replace(t: &mut Thread, frame: &Frame, site: Site<'_>, resume: Resume, mut ou
     } else {
         &t.context.resume.result
     };
-    target.set(raw(outcome));
+    target.set(values.raw(outcome));
     t.context.anchor.set(record);
     t.transfer(stubs().leave_runtime, record, record);
     true
+}
+
+/// Reads what a frame held, once its objects exist. It borrows the thread, so no safepoint passes.
+struct Values<'t> {
+    t: &'t Thread,
+    objects: &'t [Unallocated<Option<Handle>>],
+    /// For each of those, the new object.
+    allocated: &'t [Handle],
+}
+
+impl<'t> Values<'t> {
+    fn object(&self, content: Held) -> Option<Obj<'t>> {
+        match content {
+            Content::Bits(_) => None,
+            Content::Reference(handle) => handle.map(|handle| handle.get(self.t)),
+            // SAFETY: the slot is in the keeper, which the frame holds.
+            Content::Constant(address) => unsafe { ConstantSlot::from_address(address) }.get(self.t),
+            Content::Virtual(id) => {
+                self.objects.iter().position(|object| object.id == id).map(|at| self.allocated[at].get(self.t))
+            }
+        }
+    }
+
+    fn raw(&self, content: Held) -> u64 {
+        if let Content::Bits(bits) = content { bits } else { self.object(content).map_or(0, Obj::raw) }
+    }
+
+    /// Writes the fields and elements of the new objects.
+    fn fill_objects(&self) {
+        for (described, handle) in self.objects.iter().zip(self.allocated) {
+            let object = handle.get(self.t);
+            for &(offset, size, content) in &described.fields {
+                // SAFETY: the code has accessed such a field or element, and no other thread knows the object.
+                unsafe {
+                    match content {
+                        Content::Bits(bits) => {
+                            object.address_at(offset as usize).copy_from(bits.to_le_bytes().as_ptr(), size.into())
+                        }
+                        _ => object.store_ref(offset as usize, self.object(content)),
+                    }
+                }
+            }
+        }
+    }
 }
 
 fn allocate(t: &mut Thread, objects: &[Unallocated<Option<Handle>>]) -> JavaResult<Vec<Handle>> {
@@ -203,7 +228,7 @@ fn lay_out(
     frames: &[(&Scope, Vec<Held>)],
     mut lock_depth: usize,
     pc: usize,
-    raw: impl Fn(Held) -> u64,
+    values: &Values<'_>,
 ) {
     let size = |scope: &Scope| prepared(scope).data.frame_size as usize + size_of::<Record>();
     let total: usize = frames.iter().map(|(scope, _)| size(scope)).sum();
@@ -211,14 +236,14 @@ fn lay_out(
     image.resize(total / WORD, 0);
     // Where the frame pointer is within the image.
     let mut pointer = total;
-    for (index, (scope, values)) in frames.iter().enumerate().rev() {
+    for (index, (scope, contents)) in frames.iter().enumerate().rev() {
         let data = &prepared(scope).data;
-        let (slots, locks) = values.split_at(values.len() - usize::from(scope.locks));
+        let (slots, locks) = contents.split_at(contents.len() - usize::from(scope.locks));
         let mut set = |offset: isize, word: u64| image[pointer.wrapping_add_signed(offset) / WORD] = word;
         set(layout::METHOD, scope.method.address() as u64);
         set(layout::LOCK_DEPTH, (lock_depth * WORD) as u64);
-        set(layout::LOCKED_OBJECT, locks.first().map_or(0, |&lock| raw(lock)));
-        slots.iter().enumerate().for_each(|(slot, &content)| set(layout::local(slot), raw(content)));
+        set(layout::LOCKED_OBJECT, locks.first().map_or(0, |&lock| values.raw(lock)));
+        slots.iter().enumerate().for_each(|(slot, &content)| set(layout::local(slot), values.raw(content)));
         let record = -(size(scope) as isize);
         set(record, (end - total + pointer) as u64);
         set(record + WORD as isize, if index == 0 { pc } else { stubs().interpreter_return } as u64);

@@ -1,8 +1,8 @@
 //! The runtime's half of the optimizing compiler.
 //!
-//! The [`policy`] picks methods, and a thread of the [`queue`] compiles each against a [view](optimizer_view) of the VM. The
-//! [`registry`] installs the code, discards it when it has guessed wrong, and frees it. A frame of discarded code is
-//! [deoptimized](deoptimize) when it next runs, if the code would otherwise misbehave.
+//! The [`policy`] picks methods, and a thread of the [`queue`] compiles each against a [view](optimizer_view) of the
+//! VM. The [`registry`] installs the code, discards it when it has guessed wrong, and frees it. A frame of discarded
+//! code is [deoptimized](deoptimize) when it next runs, if the code would otherwise misbehave.
 //!
 //! Each piece of code has a *keeper*: an immovable array of its constants, and of the mirrors of the classes that it
 //! names. The method's class holds the keeper while the code is in use, and so does each frame of it.
@@ -99,8 +99,8 @@ pub fn method_of(scope: &Scope) -> &'static Method {
     unsafe { Method::from_header(scope.method.0) }
 }
 
-/// Where a thread goes on that has touched `address` at `pc`, if that was optimized code finding a null. A signal handler
-/// may call this.
+/// Where a thread goes on that has touched `address` at `pc`, if that was optimized code finding a null. A signal
+/// handler may call this.
 pub fn after_null_fault(pc: usize, address: usize) -> Option<usize> {
     // SAFETY: the thread is running the code at `pc`, if there is any.
     let blob = unsafe { crate::try_vm()?.execution.code.find(pc) }.filter(|_| address < NULL_PAGE)?;

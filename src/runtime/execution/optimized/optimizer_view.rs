@@ -14,13 +14,8 @@ use rustc_hash::FxHashMap;
 
 use super::assumptions::{self, Assumption};
 use crate::execution::site_linking;
-use crate::invoke::member_name::{self, Member};
-use crate::{
-    ARRAY_BASE, Class, ConstantSlot, Field, Handle, KnownField, Method, Obj, Ref, Thread, Value, invoke, vm, well_known,
-};
-
-static FORM: KnownField<Ref> = KnownField::new("java/lang/invoke/MethodHandle", "form");
-static ENTRY: KnownField<Ref> = KnownField::new("java/lang/invoke/LambdaForm", "vmentry");
+use crate::invoke::member_name::{self};
+use crate::{ARRAY_BASE, Class, ConstantSlot, Field, Handle, Method, Obj, Thread, Value, invoke, vm, well_known};
 
 /// The packages of the boot loader whose final fields nothing changes by reflection.
 const TRUSTED_PACKAGES: [&[u8]; 8] = [
@@ -356,11 +351,10 @@ impl Vm for View<'_> {
     fn linked_method(&self, object: ObjectRef) -> Option<MethodRef> {
         self.inspect(object, |t, object| {
             let is = |name| object.class().ancestry().any(|class| class.is_boot(name));
-            let member = match is("java/lang/invoke/MethodHandle") {
-                true => object.get_ref(&FORM)?.get_ref(&ENTRY)?,
-                false => is("java/lang/invoke/MemberName").then_some(object)?,
+            let target = match is("java/lang/invoke/MethodHandle") {
+                true => invoke::entry_of(object)?,
+                false => member_name::target_method(is("java/lang/invoke/MemberName").then_some(object)?)?,
             };
-            let Member::Method(target) = member_name::target(member)? else { return None };
             self.keep(t, target.class());
             Some(method_ref(target))
         })

@@ -1,14 +1,14 @@
 //! When a method is optimized, and what is remembered of its failures.
 //!
 //! Code that guesses wrong is discarded. The method goes back to the baseline tier for a while, to bring its profile up
-//! to date, and is then compiled without that guess. The more often that has happened, the more failures the next code is
-//! allowed and the longer the method is profiled, so that one compilation mends many. In the end it stops guessing.
+//! to date, and is then compiled without that guess. The more often that has happened, the more failures the next code
+//! is allowed and the longer the method is profiled, so that one compilation mends many. In the end it stops guessing.
 
 use std::fmt::Display;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
-use rjvm_compiler::abi::{ARGUMENT_SLOTS, REGISTER_ARGUMENTS, frame as layout};
+use rjvm_compiler::abi::{ARGUMENT_SLOTS, MethodData, REGISTER_ARGUMENTS, frame as layout};
 use rjvm_logging::log;
 use rjvm_optimizer::code::Reason;
 use rjvm_optimizer::{Refusal, Start};
@@ -31,11 +31,35 @@ pub const REPROFILING: i32 = 4;
 const RECHECK_LOOPS: i32 = 1009;
 /// How often a frame looks for a loop that already has code, before it asks for code for another.
 const PATIENCE: u32 = 6;
+/// The calls or iterations before a method that was not ready is tried again. That doubles with each try.
+const RETRY_INTERVAL: i32 = 4096;
+/// After every so many discards, a method is profiled for twice as long.
+const DISCARDS_PER_DOUBLING: u32 = 6;
+const MOST_DOUBLINGS: u32 = 16;
+/// A method that has had more calls than this since its counter was wound is not just one long loop.
+const FEW_CALLS: i32 = 2;
+
+/// How a piece of code is entered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Entry {
+    Call,
+    /// By a frame that is at this loop header.
+    Loop(u16),
+}
+
+impl Entry {
+    pub fn loop_header(self) -> Option<u16> {
+        if let Entry::Loop(header) = self { Some(header) } else { None }
+    }
+
+    fn is_loop(self) -> bool {
+        self != Entry::Call
+    }
+}
 
 /// Code that is in use.
 struct Version {
-    /// The loop header at which it is entered, unless it is called.
-    header: Option<u16>,
+    entry: Entry,
     code: Code,
     /// Holds the keeper, unless the code names strangers.
     slot: ConstantSlot,
@@ -82,7 +106,7 @@ impl History {
     }
 
     pub fn code_size(&self) -> usize {
-        self.peek(|record| record.version(None).map_or(0, |code| code.size))
+        self.peek(|record| record.version(Entry::Call).map_or(0, |code| code.size))
     }
 
     pub(super) fn reminders(&self) -> u32 {
@@ -101,8 +125,8 @@ impl History {
 
     pub(super) fn publish(&self, job: &Job, code: Code, slot: ConstantSlot) {
         self.with(|record| {
-            record.versions.push(Version { header: job.header(), code, slot });
-            if job.header().is_none() {
+            record.versions.push(Version { entry: job.entry(), code, slot });
+            if job.entry() == Entry::Call {
                 job.method.header.set_code(code.start);
             }
         });
@@ -119,11 +143,11 @@ impl History {
                     record.spare_slots.push(slot);
                 }
                 Err(Refusal::Premature) => record.discards += 1,
-                Err(_) => record.is_refused[usize::from(job.header().is_some())] = true,
+                Err(_) => record.is_refused[usize::from(job.entry().is_loop())] = true,
             }
             // A method that is not ready is tried at ever longer intervals.
             if let (Err(Refusal::Premature), Some(prepared)) = (outcome, job.method.prepared()) {
-                let interval = 4096 << record.discards.min(16);
+                let interval = RETRY_INTERVAL << record.discards.min(MOST_DOUBLINGS);
                 wind(&prepared.data, interval, interval);
             }
         });
@@ -131,29 +155,41 @@ impl History {
 }
 
 impl Record {
-    fn version(&self, header: Option<u16>) -> Option<Code> {
-        self.versions.iter().find(|version| version.header == header).map(|version| version.code)
+    fn version(&self, entry: Entry) -> Option<Code> {
+        self.versions.iter().find(|version| version.entry == entry).map(|version| version.code)
     }
 
     fn position_of(&self, code: &Optimized) -> Option<usize> {
         self.versions.iter().position(|version| std::ptr::eq(version.code.optimized, code))
     }
 
-    fn may_compile(&self, header: Option<u16>) -> bool {
-        !self.is_queued && !self.is_refused[usize::from(header.is_some())] && self.version(header).is_none()
+    fn may_compile(&self, entry: Entry) -> bool {
+        !self.is_queued && !self.is_refused[usize::from(entry.is_loop())] && self.version(entry).is_none()
+    }
+
+    /// Winds the counter that has run out.
+    fn rewind(&self, data: &MethodData, is_at_loop: bool) {
+        let flags = &vm().options.flags;
+        if is_at_loop {
+            let is_hopeless = self.is_refused == [true; 2];
+            let loops = if is_hopeless { i32::MAX } else { RECHECK_LOOPS.min(flags.optimizer_loop_threshold) };
+            data.loops_left.store(loops, Relaxed);
+        } else {
+            wind(data, flags.optimizer_call_threshold, data.loops_left.load(Relaxed).max(0));
+        }
     }
 
     /// What to compile for a frame that has asked at a loop's header.
-    fn choose_for_loop(&mut self, header: u16, is_called_often: bool) -> Option<Option<u16>> {
+    fn choose_for_loop(&mut self, header: u16, is_called_often: bool) -> Option<Entry> {
         self.misses += 1;
-        let has_other_loop = self.versions.iter().any(|version| version.header.is_some());
+        let has_other_loop = self.versions.iter().any(|version| version.entry.is_loop());
         // The frame may well end soon, and the next one will start in the ordinary code.
-        if is_called_often && self.may_compile(None) {
+        if is_called_often && self.may_compile(Entry::Call) {
             self.misses = 0;
-            return Some(None);
+            return Some(Entry::Call);
         }
         let is_patient = (has_other_loop || is_called_often) && self.misses < PATIENCE;
-        (!is_patient && self.may_compile(Some(header))).then_some(Some(header))
+        (!is_patient && self.may_compile(Entry::Loop(header))).then_some(Entry::Loop(header))
     }
 }
 
@@ -191,13 +227,14 @@ pub(super) fn withdraw(code: &Optimized, cause: Cause, why: &dyn Display, releas
             return;
         }
         let version = record.versions.swap_remove(position);
-        if version.header.is_none() {
+        if version.entry == Entry::Call {
             method.header.set_code(prepared.baseline_start().unwrap_or(stubs().interpreter_entry));
         }
         release(version.slot);
         record.spare_slots.push(version.slot);
         (record.discards, record.traps) = (record.discards + u32::from(cause != Cause::Unloading), 0);
-        let interval = |threshold: i32| (threshold / REPROFILING).saturating_mul(1 << (record.discards / 6).min(16));
+        let doublings = (record.discards / DISCARDS_PER_DOUBLING).min(MOST_DOUBLINGS);
+        let interval = |threshold: i32| (threshold / REPROFILING).saturating_mul(1 << doublings);
         wind(&prepared.data, interval(flags.optimizer_call_threshold), interval(flags.optimizer_loop_threshold));
         log!(Debug, [Deoptimization], "discarded the code of {method}: {why}");
     });
@@ -207,7 +244,7 @@ pub(super) fn withdraw(code: &Optimized, cause: Cause, why: &dyn Display, releas
 pub fn tier_up(t: &mut Thread, frame: Frame) {
     let (prepared, position, flags) = (frame.prepared(), frame.position(), &vm().options.flags);
     let (data, bci) = (&prepared.data, position.bci);
-    let calls_left = data.calls_left.load(Relaxed);
+    let is_called_often = data.calls_left.load(Relaxed) < flags.optimizer_call_threshold - FEW_CALLS;
     let is_at_loop =
         bci != 0 || data.loops_left.load(Relaxed) < 0 && prepared.kinds().graph().blocks()[0].is_loop_header;
     let locks = frame.lock_depth().map_or(0, |depth| t.lock_entries().len().saturating_sub(depth));
@@ -215,25 +252,21 @@ pub fn tier_up(t: &mut Thread, frame: Frame) {
         && position.depth == 0
         && REGISTER_ARGUMENTS + usize::from(data.max_locals) + locks <= ARGUMENT_SLOTS;
     let wanted = prepared.history.with(|record| {
-        let is_hopeless = record.is_refused == [true; 2];
-        match is_at_loop {
-            true => data
-                .loops_left
-                .store(if is_hopeless { i32::MAX } else { RECHECK_LOOPS.min(flags.optimizer_loop_threshold) }, Relaxed),
-            false => wind(data, flags.optimizer_call_threshold, data.loops_left.load(Relaxed).max(0)),
-        }
+        record.rewind(data, is_at_loop);
         let wanted = match can_move {
-            true if record.version(Some(bci)).is_some() => None,
-            true => record.choose_for_loop(bci, calls_left < flags.optimizer_call_threshold - 2),
-            false => record.may_compile(None).then_some(None),
+            true if record.version(Entry::Loop(bci)).is_some() => None,
+            true => record.choose_for_loop(bci, is_called_often),
+            false => record.may_compile(Entry::Call).then_some(Entry::Call),
         };
         record.reminders = if record.is_queued { record.reminders.saturating_add(1) } else { 0 };
         record.is_queued |= wanted.is_some();
         wanted
     });
-    if let Some(header) = wanted {
-        let start =
-            header.map_or(Start::Call, |bci| Start::Loop { bci: bci.into(), kinds: prepared.local_kinds(bci), locks });
+    if let Some(entry) = wanted {
+        let start = match entry {
+            Entry::Call => Start::Call,
+            Entry::Loop(bci) => Start::Loop { bci: bci.into(), kinds: prepared.local_kinds(bci), locks },
+        };
         optimizer().queue.get_or_init(Queue::start).submit(t, frame.method(), start);
     }
     if can_move {
@@ -243,7 +276,7 @@ pub fn tier_up(t: &mut Thread, frame: Frame) {
 
 /// On-stack replacement: carries on in optimized code, if there is any for this loop.
 fn replace_frame(t: &Thread, frame: &Frame, prepared: &Prepared, header: u16, locks: usize) {
-    let found = prepared.history.with(|record| record.version(Some(header)).inspect(|_| record.misses = 0));
+    let found = prepared.history.with(|record| record.version(Entry::Loop(header)).inspect(|_| record.misses = 0));
     let Some(code) = found.filter(|code| t.has_stack_down_to(frame.pointer - code.optimized.frame_size())) else {
         return;
     };

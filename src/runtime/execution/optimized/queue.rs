@@ -13,16 +13,17 @@ use std::time::Instant;
 use rjvm_logging::log;
 use rjvm_optimizer::code::Compiled;
 use rjvm_optimizer::{Linkage, Refusal, Request, Start};
+use rjvm_options::Stream;
 
 use super::optimizer_view::{Findings, View, method_ref};
+use super::policy::Entry;
 use super::{Optimized, deoptimize, optimizer};
 use crate::execution::code_cache::CodeKind;
+use crate::execution::compile_log::Level;
 use crate::execution::stubs;
 use crate::threads::spawn_native;
 use crate::{ConstantSlot, Global, Method, Thread, vm};
 
-/// The number that HotSpot's tools know optimized code by.
-const LEVEL: u32 = 4;
 /// Parsing recurses as deep as calls are inlined.
 const STACK_SIZE: usize = 8 << 20;
 
@@ -36,9 +37,11 @@ pub struct Job {
 }
 
 impl Job {
-    /// The loop header at which the code is to be entered.
-    pub fn header(&self) -> Option<u16> {
-        if let Start::Loop { bci, .. } = self.start { Some(bci as u16) } else { None }
+    pub fn entry(&self) -> Entry {
+        match self.start {
+            Start::Call => Entry::Call,
+            Start::Loop { bci, .. } => Entry::Loop(bci as u16),
+        }
     }
 }
 
@@ -73,7 +76,7 @@ fn serve(jobs: &Receiver<Job>) {
     // SAFETY: the call only reads the parameters.
     unsafe { libc::sched_setscheduler(0, libc::SCHED_BATCH, &libc::sched_param { sched_priority: 0 }) };
     rjvm_collector::let_others_go_first();
-    let t = Thread::enter_first();
+    let t = Thread::enter_without_object();
     let mut waiting = Vec::new();
     while let Some(job) = t.blocked(|| next_job(jobs, &mut waiting)) {
         let outcome = t.scoped(|t| compile(t, &job, &linkage));
@@ -114,7 +117,7 @@ fn compile(t: &mut Thread, job: &Job, linkage: &Linkage) -> Result<ConstantSlot,
     let compiled = panic::catch_unwind(AssertUnwindSafe(|| rjvm_optimizer::compile(&view, &request, linkage)));
     let findings = view.finish();
     let Compiled { code, tables } = compiled.unwrap_or_else(|_| {
-        eprintln!("rjvm: the optimizer failed on {method}");
+        Stream::Stderr.print(format_args!("rjvm: the optimizer failed on {method}"));
         std::process::abort()
     })?;
 
@@ -130,7 +133,13 @@ fn compile(t: &mut Thread, job: &Job, linkage: &Linkage) -> Result<ConstantSlot,
         Optimized { serial, tables, method, keeper, assumptions, parsed, strangers, is_patched, is_flushed };
     let installed = t.blocked(|| {
         let installed = vm().execution.code.install(&code, CodeKind::Optimized(Box::new(optimized)));
-        vm().execution.tiering.report(method, LEVEL, job.header(), installed.as_ref(), started.elapsed());
+        vm().execution.compilations.add(
+            method,
+            Level::Optimized,
+            job.entry().loop_header(),
+            installed.as_ref(),
+            started.elapsed(),
+        );
         installed
     });
     let is_current = || {

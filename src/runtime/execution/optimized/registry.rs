@@ -106,7 +106,7 @@ impl Optimizer {
                 broken
                     .iter()
                     .for_each(|code| _ = crate::Obj::new(t, t.mutator.immovable(code.optimized.keeper)).handle());
-                vm().heap.handshake_all(Some(&mut t.mutator), &|_| {});
+                t.handshake_all(|_| {});
                 broken.iter().for_each(|code| code.optimized.is_flushed.store(true, Release));
             });
         }
@@ -159,7 +159,7 @@ impl Optimizer {
             // SAFETY: a class leaves the profiles before it is freed, which happens after this marking.
             let mirror_of = |class| unsafe { Class::at(class) }.immovable_mirror();
             // Or the next compilation would adopt them again.
-            vm().execution.tiering.purge_profiles(|class| unneeded.contains(&mirror_of(class)));
+            vm().execution.profiled.purge_profiles(|class| unneeded.contains(&mirror_of(class)));
         }
     }
 

@@ -30,6 +30,9 @@ const BCI_SHIFT: u32 = 48;
 /// In the first location: the exception came from a hidden frame above it.
 const HIDDEN_ABOVE: i64 = 1;
 
+const UNKNOWN_LINE: i32 = -1;
+const NATIVE_LINE: i32 = -2;
+
 impl From<JavaFrame> for Location {
     fn from(JavaFrame { method, bci, .. }: JavaFrame) -> Location {
         Location { method, bci }
@@ -37,14 +40,14 @@ impl From<JavaFrame> for Location {
 }
 
 impl Location {
-    /// As `StackTraceElement` has it: -2 in a native method, and -1 if unknown.
+    /// As `StackTraceElement` has it.
     pub fn line(self) -> i32 {
         let line = match self.method.prepared() {
             Some(prepared) => prepared.code.line_at(self.bci.into()),
-            None if self.method.is_native() => return -2,
+            None if self.method.is_native() => return NATIVE_LINE,
             None => self.method.code().and_then(|code| code.line_at(self.bci.into())),
         };
-        line.map_or(-1, i32::from)
+        line.map_or(UNKNOWN_LINE, i32::from)
     }
 
     fn pack(self) -> i64 {

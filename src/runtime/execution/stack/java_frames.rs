@@ -132,7 +132,8 @@ impl Thread {
         })
     }
 
-    /// Those of the activations that are on the stack: in a virtual thread, older ones may be [frozen](Self::frozen_rest).
+    /// Those of the activations that are on the stack: in a virtual thread, older ones may be
+    /// [frozen](Self::frozen_rest).
     #[inline]
     pub fn java_frames(&self) -> impl Iterator<Item = JavaFrame> {
         self.java_frames_below(self.own_frames_end())

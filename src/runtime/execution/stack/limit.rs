@@ -9,6 +9,7 @@
 //! Every Java method, and every call into Java, checks the limit first. So the part for Rust and C must hold only one
 //! stretch of their frames, however Java and native code nest.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rjvm_classfile::VmAnnotations;
@@ -41,9 +42,9 @@ pub struct StackState {
 
 impl StackState {
     /// For a stack that spans these addresses.
-    pub fn new(low: usize, high: usize) -> StackState {
+    pub fn new(addresses: Range<usize>) -> StackState {
         // A thread that native code attaches brings its own stack, which may be small.
-        let limit = low + STACK_RESERVE.min((high - low) / 4 * 3);
+        let limit = addresses.start + STACK_RESERVE.min(addresses.len() / 4 * 3);
         StackState { limit, ..StackState::default() }
     }
 }

@@ -1,60 +1,25 @@
 //! The VM's side of the collector's binding: object layout, roots, references and class unloading.
 
+mod config;
+
 use std::fmt;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use rjvm_collector::{
-    self as collector, Access, Activity, Binding, Collector, Config, Heap, HeapError, Immovable, Mutator, Shape,
-    Strength,
+    self as collector, Access, Activity, Binding, Heap, HeapError, Immovable, Mutator, Shape, Strength,
 };
 use rjvm_logging::{Level, Tag};
-use rjvm_options::{Flags, Options};
+use rjvm_options::Options;
 use smallvec::SmallVec;
 
 use crate::classes::class_of_mirror;
 use crate::execution::stack::watermark;
 use crate::objects::{REFERENT, array_size, class_of, is_inactive_final, length_of};
-use crate::{ARRAY_BASE, Class, Loader, Thread, execution, vm};
+use crate::threads::REPEATED;
+use crate::{ARRAY_BASE, Class, Loader, Thread, vm};
 
 pub fn new_heap(options: &Options) -> Result<&'static Heap, HeapError> {
-    let flags = &options.flags;
-    let (collector, initiating_occupancy) = match flags {
-        Flags { use_serial_gc: true, .. } => (Collector::Serial, None),
-        Flags { use_parallel_gc: true, .. } => (Collector::Parallel, None),
-        Flags { use_conc_mark_sweep_gc: true, .. } => {
-            (Collector::ConcMarkSweep, flags.cms_initiating_occupancy_fraction.try_into().ok())
-        }
-        Flags { use_g1_gc: true, .. } => (Collector::G1, flags.initiating_heap_occupancy_percent.try_into().ok()),
-        Flags { use_shenandoah_gc: true, .. } => (Collector::Shenandoah, None),
-        _ => (Collector::Z, None),
-    };
-    let config = Config {
-        collector,
-        min_size: flags.min_heap_size,
-        initial_size: flags.initial_heap_size,
-        soft_max_size: Some(flags.soft_max_heap_size).filter(|&size| size != 0 && size < flags.max_heap_size),
-        max_young_size: Some(flags.max_new_size).filter(|&size| size != 0 && collector != Collector::Shenandoah),
-        min_young_size: Some(flags.new_size).filter(|&size| size != 0),
-        new_ratio: flags.is_set("NewRatio").then_some(flags.new_ratio),
-        survivor_ratio: flags.survivor_ratio,
-        pause_goal: Duration::from_millis(flags.max_gc_pause_millis),
-        initiating_occupancy,
-        concurrent_system_gc: flags.explicit_gc_invokes_concurrent,
-        cpus: flags.active_processor_count,
-        cpu_quota: options.cpu_quota,
-        workers: Some(flags.conc_gc_threads as usize).filter(|&count| count != 0),
-        pause_workers: Some(flags.parallel_gc_threads as usize).filter(|&count| count != 0),
-        caution: flags.z_allocation_spike_tolerance / Flags::default().z_allocation_spike_tolerance,
-        collection_interval: Duration::try_from_secs_f64(flags.z_collection_interval).ok().filter(|it| !it.is_zero()),
-        max_tenuring_threshold: flags.max_tenuring_threshold as u8,
-        pre_touch: flags.always_pre_touch,
-        uncommit_delay: flags.z_uncommit.then_some(Duration::from_secs(flags.z_uncommit_delay)),
-        verify_views: flags.z_verify_views,
-        verify_heap: flags.verify_heap,
-        ..Config::new(flags.max_heap_size)
-    };
-    Heap::new(config, Box::leak(Box::new(JavaBinding::default())))
+    Heap::new(config::of(options), Box::leak(Box::new(JavaBinding::default())))
 }
 
 #[inline]
@@ -94,9 +59,8 @@ struct JavaBinding {
     dead_loaders: Mutex<Vec<std::sync::Arc<Loader>>>,
 }
 
-/// The thread that the collector has stopped, or keeps attached.
-fn thread_of<'a>(mutator: *const Mutator) -> &'a Thread {
-    // SAFETY: every mutator of the VM's heap is part of a thread, and hooks are called only for attached ones.
+fn thread_of(mutator: &Mutator) -> &Thread {
+    // SAFETY: every mutator of the VM's heap is part of a thread.
     unsafe { Thread::from_mutator(mutator) }
 }
 
@@ -121,12 +85,13 @@ impl Binding for JavaBinding {
     }
 
     fn heal_rest(&self, mutator: *const Mutator, healer: &Access) {
-        watermark::finish_stack_healing(thread_of(mutator), healer);
+        // SAFETY: as in `thread_of`, and the collector keeps the thread attached meanwhile.
+        watermark::finish_stack_healing(unsafe { Thread::from_mutator(mutator) }, healer);
     }
 
     fn visit_stack(&self, mutator: &Mutator, visit: &mut dyn FnMut(collector::Obj<'_>)) {
         // SAFETY: the roots are healed, and a lock stack's tag is masked off.
-        let object_in = |slot: &collector::Slot| unsafe { collector::Obj::from_bits(slot.bits() & !1) };
+        let object_in = |slot: &collector::Slot| unsafe { collector::Obj::from_bits(slot.bits() & !REPEATED) };
         thread_of(mutator).visit_roots(|slot| object_in(slot).into_iter().for_each(&mut *visit));
         watermark::visit_frames(thread_of(mutator), visit);
     }
@@ -152,7 +117,7 @@ impl Binding for JavaBinding {
         let (dead, loaders) = (vm().classes.unlink_dead(), vm().loaders.remove_dead());
         if !dead.is_empty() || !loaders.is_empty() {
             vm().constraints.purge(|class: &Class| !vm().heap.is_live(class.immovable_mirror()));
-            execution::unlink_classes(&dead);
+            vm().execution.profiled.forget(&dead);
         }
         *self.dead_loaders.lock() = loaders;
     }
