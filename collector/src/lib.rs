@@ -49,6 +49,6 @@ pub use courtesy::let_others_go_first;
 pub use globals::{Global, WeakGlobal};
 pub use heap::Heap;
 pub use object::{Immovable, Obj, Slot};
-use target::prefetch;
+pub use target::prefetch;
 pub use threads::{Mutator, MutatorRef};
 pub use world::World;

@@ -37,6 +37,7 @@ impl SharedCode {
         generator.first_call();
         generator.redefined_method();
         generator.native_method();
+        generator.continuation();
         generator.upcall();
         generator.invoke_interface();
         generator.invoke_sites();
@@ -156,7 +157,13 @@ impl Generator<'_> {
         masm.mov(words, context_field!(resume.image_size));
         masm.binary(IntOp::ShiftRightUnsigned, W64, words, 3);
         masm.mov(pc, STACK);
-        masm.count_down(words, 0, |masm| masm.store(Word, pc.at(0).indexed(words, 3), image.at(0).indexed(words, 3)));
+        // Frames keep the stack aligned, so they have an even number of words.
+        masm.count_down(words, 0, |masm| {
+            masm.binary(IntOp::Sub, W64, words, 1);
+            for offset in [8, 0] {
+                masm.store(Word, pc.at(offset).indexed(words, 3), image.at(offset).indexed(words, 3));
+            }
+        });
         masm.mov(FRAME, context_field!(resume.frame));
         masm.mov(RESULT, context_field!(resume.result));
         masm.mov(pc, context_field!(resume.pc));
@@ -239,6 +246,31 @@ impl Generator<'_> {
         masm.stubs.native_return = masm.offset();
         masm.leave_frame();
         masm.ret();
+    }
+
+    /// It follows the stub of native methods, so that one range holds the `pc` of both their frames.
+    fn continuation(&mut self) {
+        self.masm.stubs.continuation = self.begin("continuation");
+        let masm = &mut self.masm;
+        let [continuation, is_resumed, is_virtual_thread, ..] = ARGUMENTS;
+        let first_argument = FRAME.at(frame::native_arguments(0));
+        masm.enter_frame();
+        masm.load_address(STACK, FRAME.at(frame::CONTINUATION_ENTRY));
+        masm.store(Word, FRAME.at(frame::METHOD), METHOD);
+        masm.store(Word, first_argument, continuation);
+        masm.pass(&[is_resumed.into(), is_virtual_thread.into()]);
+        masm.call_near(masm.stubs.entry(RuntimeEntry::EnterContinuation));
+        masm.unless(Equal, Word, RESULT, 0, |masm| {
+            masm.mov(METHOD, RESULT);
+            masm.pass(&[first_argument.into(), 0.into()]);
+            masm.call_method();
+        });
+        masm.stubs.continuation_return = masm.offset();
+        masm.pass(&[RESULT.into()]);
+        masm.call_near(masm.stubs.entry(RuntimeEntry::LeaveContinuation));
+        masm.leave_frame();
+        masm.ret();
+        masm.stubs.native_frames = masm.stubs.native_return..masm.offset();
     }
 
     fn upcall(&mut self) {

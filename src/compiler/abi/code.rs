@@ -86,8 +86,14 @@ pub struct Stubs {
     pub forward: usize,
     /// The entry of a method whose `native` is set.
     pub native: usize,
-    /// The `pc` of every native frame.
+    /// The `pc` of a native frame that has called its function.
     pub native_return: usize,
+    /// The entry of `Continuation.enterSpecial`. It makes a native frame, which the continuation's frames lie on.
+    pub continuation: usize,
+    /// Where a continuation's oldest frame on the stack returns to.
+    pub continuation_return: usize,
+    /// Contains the `pc` of every native frame.
+    pub native_frames: Range<usize>,
     /// An [`Upcall`](super::Upcall).
     pub upcall: usize,
     /// The `pc` of every upcall frame.
@@ -142,6 +148,9 @@ impl Stubs {
             forward,
             native,
             native_return,
+            continuation,
+            continuation_return,
+            native_frames,
             upcall,
             upcall_return,
             watermark_return,
@@ -154,8 +163,9 @@ impl Stubs {
             entries,
             helpers,
         } = &mut self;
-        let methods = [prepare, forward, native, native_return, upcall, upcall_return];
-        let runtime = [watermark_return, call_rust, leave_runtime];
+        let methods =
+            [prepare, forward, native, native_return, continuation, continuation_return, upcall, upcall_return];
+        let runtime = [watermark_return, call_rust, leave_runtime, &mut native_frames.start, &mut native_frames.end];
         let interpreter = [interpreter_entry, interpreter_resume, interpreter_return, start, end];
         for address in methods.into_iter().chain(runtime).chain(interpreter).chain(entries).chain(helpers) {
             *address += distance;

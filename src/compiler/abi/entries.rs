@@ -98,6 +98,15 @@ runtime_entries! {
         Raise raise(fault: Fault, first: u64, second: u64);
         /// Throws the error that explains why `select_method` returned null.
         ThrowSelectionError throw_selection_error(receiver_class: u32, resolved: *const MethodHeader);
+        /// The top frame is that of `Stubs::continuation`, and begins. Resumes its continuation through `resume`, or
+        /// gives the method that starts it, or null if it stays suspended.
+        EnterContinuation enter_continuation(is_resumed: u32, is_virtual_thread: u32) -> *const MethodHeader;
+        /// `Continuation.doYield`, which the top frame has called. Gives the reason if the continuation is pinned, and
+        /// otherwise leaves it through `resume`.
+        YieldContinuation yield_continuation() -> u32;
+        /// The frames on that of `Stubs::continuation` have returned `result`. Puts older ones in their place through
+        /// `resume`, if any are still frozen.
+        LeaveContinuation leave_continuation(result: u64);
     }
     special {
         /// Finds the pending exception's handler, starting at the anchor, and sets `resume`. May reach a safepoint.

@@ -25,7 +25,8 @@
 //!   below its saved registers will do, such as the end of the `Record` that points at it.
 //! - A frame that is left, if its method `uses_locks`, must release the locks above its [`LOCK_DEPTH`].
 //!
-//! Invariant: apart from the chain of frame pointers, only an upcall frame holds an address in the stack.
+//! Invariant: apart from the chain of frame pointers, only an upcall frame and the frame under a continuation hold
+//! addresses in the stack.
 
 use super::{MethodData, REGISTER_ARGUMENTS};
 
@@ -67,6 +68,12 @@ pub const fn native_arguments(argument_slots: usize) -> isize {
     let slots = if argument_slots < REGISTER_ARGUMENTS { REGISTER_ARGUMENTS } else { argument_slots };
     METHOD - 8 * slots as isize
 }
+
+/// The bytes that the runtime may use in the native frame of `Stubs::continuation`.
+pub const CONTINUATION_ENTRY_SIZE: usize = 72;
+/// Their offset, which is also the end of that frame.
+pub const CONTINUATION_ENTRY: isize = native_arguments(0) - CONTINUATION_ENTRY_SIZE as isize;
+const _: () = assert!(CONTINUATION_ENTRY % 16 == 0);
 
 /// Where an interpreter or baseline frame has stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

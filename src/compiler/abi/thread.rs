@@ -85,5 +85,6 @@ pub struct Resume {
     /// Frames to install. They lie off the stack, and so may replace the frames of the code that built them.
     pub image: Cell<*const u64>,
     /// A multiple of 8.
+    /// A multiple of 16, as the size of every frame is.
     pub image_size: Cell<usize>,
 }

@@ -9,6 +9,7 @@ use ::base64::engine::Simd;
 use ::base64::engine::general_purpose::NO_PAD;
 
 use super::call::{Bytes, Call, Outcome, Stop, VOID, int};
+use crate::machine::encode_base64_leading;
 
 /// Groups decoded at once. They go through a buffer, since the source and the target may be one array.
 const GROUPS: usize = 1024;
@@ -26,11 +27,12 @@ fn source_length(call: &impl Call) -> usize {
 }
 
 pub(super) fn encode(call: &mut impl Call) -> Outcome {
-    let (engine, _) = alphabet(call);
+    let (engine, &symbols) = alphabet(call);
     call.each_part(4 * GROUPS, source_length(call) / 3, |call, groups| {
         let source = call.run::<Bytes>(1, &(3 * groups.start..3 * groups.end))?;
         let target = call.run::<Bytes>(4, &(4 * groups.start..4 * groups.end))?;
-        engine.encode_slice(source, target).map_err(|_| Stop::OutOfBounds)?;
+        let done = encode_base64_leading(source, target, symbols);
+        engine.encode_slice(&source[3 * done..], &mut target[4 * done..]).map_err(|_| Stop::OutOfBounds)?;
         Ok(())
     })?;
     VOID

@@ -17,5 +17,5 @@ pub(crate) use target::aes::has_aes;
 pub(crate) use target::call::PLACEHOLDER_STORAGE;
 pub(crate) use target::callback::thunk_code;
 pub(crate) use target::va_list::variadic;
-pub(crate) use target::{multiply_add_leading, vector_bytes, vector_features, vectorized};
+pub(crate) use target::{encode_base64_leading, multiply_add_leading, vector_bytes, vector_features, vectorized};
 pub(crate) use va_list::VaList;

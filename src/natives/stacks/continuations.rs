@@ -1,15 +1,9 @@
-//! The natives of `Continuation` and `VirtualThread` that suspend and wake.
+//! The natives of `Continuation` and `VirtualThread` that tell of pins and wake threads.
 
 use rjvm_runtime::{Arguments, Handle, JavaResult, Thread, Value};
 
 use crate::export::Unused;
 use crate::exports;
-
-/// Gives the reason at once if the continuation is pinned, and otherwise zero, once it is resumed.
-pub fn do_yield(t: &mut Thread, _: Arguments) -> JavaResult<Value> {
-    let pin = t.freeze(None)?.map(|freeze| t.suspend(freeze, None)).err();
-    Ok(pin.map_or(0, |pin| pin as i32).into())
-}
 
 pub fn pin_reason(t: &mut Thread, arguments: Arguments) -> JavaResult<Value> {
     let pin = arguments.handle(0).and_then(|scope| t.pin_within(scope.get(t)));
@@ -27,6 +21,6 @@ extern "C" fn JVM_IsContinuationsSupported() -> bool {
     true
 }
 
-/// The natives of `Continuation` are builtins, and need no registering.
+/// The natives of `Continuation` are builtins or stubs, and need no registering.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_RegisterContinuationMethods() {}

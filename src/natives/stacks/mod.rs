@@ -20,8 +20,6 @@ pub const BUILTINS: BuiltinTable = builtins! {
         "getCallerClass" => |t, _| Ok(callers::caller_class(t)?.map(|class| class.mirror(t).handle()).into()),
     }
     "jdk/internal/vm/Continuation" {
-        "enterSpecial" => |t, args| t.enter_continuation(args.this(), args.boolean(1), args.boolean(2)).map(Into::into),
-        "doYield" => continuations::do_yield,
         "pin" => |t, _| t.count_pins(1).map(Into::into),
         "unpin" => |t, _| t.count_pins(-1).map(Into::into),
         "isPinned0" => continuations::pin_reason,

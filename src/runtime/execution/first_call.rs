@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use super::baseline_view::View;
 use super::builtin_call::call_builtin;
 use super::code_cache::{CodeKind, Installed};
+use super::continuations;
 use super::optimized::History;
 use super::{Arguments, stubs};
 use crate::{Builtin, JavaResult, Method, RememberedError, Thread, Value, throw, vm};
@@ -29,6 +30,8 @@ pub struct MethodState(OnceLock<Implementation>);
 enum Implementation {
     Bytecode(Box<Prepared>),
     Builtin(Builtin),
+    /// The address of a stub that is the whole method.
+    Stub(usize),
 }
 
 /// A method that runs from its bytecode.
@@ -148,7 +151,7 @@ impl Method {
     pub fn prepared(&self) -> Option<&Prepared> {
         match self.execution.0.get()? {
             Implementation::Bytecode(prepared) => Some(prepared),
-            Implementation::Builtin(_) => None,
+            Implementation::Builtin(_) | Implementation::Stub(_) => None,
         }
     }
 
@@ -156,14 +159,9 @@ impl Method {
     #[inline]
     pub fn builtin(&self) -> Option<Builtin> {
         match self.execution.0.get()? {
-            Implementation::Bytecode(_) => None,
+            Implementation::Bytecode(_) | Implementation::Stub(_) => None,
             Implementation::Builtin(builtin) => Some(*builtin),
         }
-    }
-
-    /// Makes `builtin` stand for a synthetic method that has not been called.
-    pub(super) fn bind(&'static self, builtin: Builtin) {
-        publish(self, self.execution.0.get_or_init(|| Implementation::Builtin(builtin)));
     }
 
     /// Gives the method its real entry, if it has none yet. Reaches no safepoint.
@@ -184,6 +182,9 @@ impl Method {
 }
 
 fn implement(method: &'static Method) -> Implementation {
+    if let Some(entry) = continuations::stub_of(method) {
+        return Implementation::Stub(entry);
+    }
     let natives = &vm().natives;
     let builtin = method.class().loader().is_boot().then(|| (natives.builtin)(method)).flatten();
     Implementation::Builtin(match builtin {
@@ -205,6 +206,7 @@ fn publish(method: &'static Method, implementation: &Implementation) {
             header.native.store(call_builtin as NativeFunction as usize, Release);
             header.set_code(stubs().native);
         }
+        Implementation::Stub(entry) => header.set_code(*entry),
         Implementation::Bytecode(prepared) => {
             header.data.store(ptr::from_ref(&prepared.data).cast_mut(), Release);
             vm().execution.tiering.admit(method, prepared);

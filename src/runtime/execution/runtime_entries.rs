@@ -88,6 +88,16 @@ entries! {
         let selected = t.scoped(|t| Class::at(receiver_class).select(t, Method::from_header(resolved)));
         assert!(selected.is_err(), "selection fails in the same way each time");
     }
+    enter_continuation(t, is_resumed: u32, is_virtual_thread: u32) -> *const MethodHeader {
+        let start = t.enter_continuation(is_resumed != 0, is_virtual_thread != 0);
+        start.ok().flatten().map_or(ptr::null(), |start| &start.header)
+    }
+    yield_continuation(t) -> u32 {
+        t.scoped(Thread::yield_continuation).ok().flatten().map_or(0, |pin| pin as u32)
+    }
+    leave_continuation(t, result: u64) {
+        t.leave_segment(result);
+    }
     unwind(t) {
         unwind::unwind(t);
     }

@@ -31,6 +31,13 @@ public class Continuations {
 
     static Object of(Object scope, Show.Action body) throws Throwable { return NEW.invoke(scope, Show.task(body)); }
 
+    static Object failingAfter(Show.Action body) throws Throwable {
+        return NEW.invoke(inner, (Runnable) () -> {
+            Show.task(body).run();
+            throw new Error("from the oldest frame");
+        });
+    }
+
     static void count(int from, List<Integer> out) throws Throwable {
         if (from > 0) count(from - 1, out);
         out.add(from);
@@ -62,6 +69,16 @@ public class Continuations {
         });
         for (; !(boolean) IS_DONE.invoke(nesting); steps.add("main")) RUN.invoke(nesting);
         Show.line("nested", steps);
+
+        RUN.invoke(of(outer, () -> {
+            Show.message("thrown at the start", () -> RUN.invoke(failingAfter(() -> {})));
+            Object failing = failingAfter(() -> YIELD.invoke(inner));
+            RUN.invoke(failing);
+            Show.message("thrown after a yield", () -> RUN.invoke(failing));
+            Show.line("ended by that", IS_DONE.invoke(failing));
+            YIELD.invoke(outer);
+            Show.line("resumed", "by mistake");
+        }));
 
         RUN.invoke(of(outer, () -> {
             Initializing.touch();

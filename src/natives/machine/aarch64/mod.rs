@@ -27,3 +27,9 @@ pub(crate) fn vector_features() -> impl Iterator<Item = &'static str> {
 pub(crate) fn multiply_add_leading(_sum: &mut [u64], _limbs: &[u64], _factor: u64) -> (usize, u64) {
     (0, 0)
 }
+
+/// Leaves every group to the `base64` crate, whose NEON code compiles as it is written.
+#[inline(always)]
+pub(crate) fn encode_base64_leading(_source: &[u8], _target: &mut [u8], _symbols: [u8; 2]) -> usize {
+    0
+}

@@ -1,13 +1,15 @@
 //! The System V ABI of x86-64.
 
 pub(super) mod aes;
+mod base64;
 pub(super) mod call;
 pub(super) mod callback;
 pub(super) mod faults;
 mod limbs;
 pub(super) mod va_list;
 
-pub(crate) use limbs::multiply_add_leading;
+pub(crate) use self::base64::encode_base64_leading;
+pub(crate) use self::limbs::multiply_add_leading;
 
 /// The size of the widest vector that the processor has every integer operation for.
 pub(crate) fn vector_bytes() -> usize {

@@ -55,6 +55,7 @@ pub struct CodeCache {
     /// In granules.
     free: Mutex<FreeRanges>,
     used: AtomicUsize,
+    removals: AtomicUsize,
 }
 
 /// The file through which code is written.
@@ -100,6 +101,7 @@ impl CodeCache {
             table,
             free: Mutex::new(free),
             used: AtomicUsize::new(0),
+            removals: AtomicUsize::new(0),
         })))
     }
 
@@ -181,6 +183,12 @@ impl CodeCache {
         unsafe { entry.load(Ordering::Acquire).as_ref() }
     }
 
+    /// How often code has been freed. While this stays the same, so does the code at each address in use.
+    #[inline]
+    pub(crate) fn removals(&self) -> usize {
+        self.removals.load(Ordering::Relaxed)
+    }
+
     pub(super) fn base(&self) -> usize {
         self.memory.as_ptr() as usize
     }
@@ -229,6 +237,7 @@ impl Drop for Installed {
         let granules = first..first + granules_for(self.addresses.len());
         self.cache.table()[granules.clone()].iter().for_each(|entry| entry.store(ptr::null_mut(), Ordering::Release));
         self.cache.used.fetch_sub(granules.len() * GRANULE, Ordering::Relaxed);
+        self.cache.removals.fetch_add(1, Ordering::Relaxed);
         self.cache.free.lock().give(granules);
         // SAFETY: `install` leaked this box, and the table no longer points at it.
         drop(unsafe { Box::from_raw(self.blob.as_ptr()) });

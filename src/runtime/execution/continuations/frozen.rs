@@ -11,14 +11,16 @@
 //! Invariant: neither array changes once it is filled, so any thread may read them. References go in and come out
 //! through the barriers.
 
-use rjvm_collector::{Immovable, Slot};
+use rjvm_classfile::BasicType;
+use rjvm_collector::Slot;
 
 use super::Entry;
-use super::image::{Image, Packer};
+use super::image::Image;
+use super::packer::Packer;
 use crate::execution::stack::backtrace::Location;
-use crate::execution::stack::frames::{Frame, FrameKind};
+use crate::execution::stubs;
 use crate::well_known::OBJECT;
-use crate::{Blocker, Handle, JavaResult, Obj, Thread};
+use crate::{Blocker, Class, Handle, JavaResult, Obj, Thread};
 
 /// The frames of a segment; the oldest one of a freeze may have nearly twice as many. Raising it saves memory and
 /// returns into frozen frames, and makes each switch of a deep stack copy more.
@@ -26,6 +28,10 @@ pub(super) const SEGMENT_FRAMES: usize = 16;
 
 /// A thread that parks needs at least the frame that yields and its caller.
 pub(super) const FEWEST_FRAMES: u32 = 2;
+
+/// The cache lines that a chunk and the youngest segment of a usual stack take.
+const USUAL_LINES: usize = 10;
+const CACHE_LINE: usize = 64;
 
 const WORDS: usize = 0;
 const NEXT: usize = 1;
@@ -66,45 +72,46 @@ impl Header {
 /// Copies stacks into the heap. It keeps its buffers, so that switching allocates nothing else.
 #[derive(Default)]
 pub struct Freezer {
-    frames: Vec<Frame>,
+    /// The address of the record that leads to each frame, and then the pointer of the oldest.
+    records: Vec<usize>,
     packer: Packer,
-    keepers: Vec<Immovable>,
 }
 
 impl Freezer {
-    /// Copies the frames and locks above `entry`. Returns the youngest segment and the upcall frame that the copy ends
-    /// at, or `None` if another upcall comes first. The stack stays as it is.
+    /// Copies the frames and locks above `entry`. Returns the youngest segment, or `None` if there is an upcall among the
+    /// frames. The stack stays as it is.
     #[inline(always)]
     pub(super) fn copy(
         &mut self,
         t: &mut Thread,
         entry: &Entry,
         blocker: Option<Blocker>,
-    ) -> JavaResult<Option<(Handle, Frame)>> {
-        self.frames.clear();
-        // A yield has nothing left to do but return, so its own frame is not kept.
-        let mut frames = t.frames();
-        if blocker.is_none() {
-            frames.next();
-        }
-        let upcall = loop {
-            match frames.next().expect("`enter` made an upcall") {
-                upcall @ Frame { kind: FrameKind::Upcall, .. } => break upcall,
-                frame => self.frames.push(frame),
+    ) -> JavaResult<Option<Handle>> {
+        let mut address = t.context.anchor.get();
+        self.records.clear();
+        self.records.push(address);
+        while address != entry.frames_end() {
+            // SAFETY: the walk began at the anchor, and ends at an upcall.
+            let record = unsafe { t.record_at(address) };
+            if record.pc == stubs().upcall_return {
+                return Ok(None);
             }
-        };
-        if upcall.next_record() != entry.base.address {
-            return Ok(None);
+            address = record.frame;
+            self.records.push(address);
         }
-        let (mut next, mut end) = (entry.frozen_rest.get(), self.frames.len());
+        let (mut next, mut end) = (entry.frozen_rest.get(), self.records.len() - 1);
         let length = segment_length(entry, end);
-        // Most switches have one segment, and a division is slow.
-        let segments = if end < 2 * length { 1 } else { end / length };
+        let segments = match end {
+            // Most switches have one segment, and a division is slow.
+            _ if end <= length => 1,
+            _ if end < 2 * length => 1 + usize::from(length < SEGMENT_FRAMES),
+            _ => end / length,
+        };
         for segment in (1..segments).rev() {
             next = Some(self.copy_segment(t, entry, segment * length..end, next, None)?);
             end = segment * length;
         }
-        self.copy_segment(t, entry, 0..end, next, blocker).map(|youngest| Some((youngest, upcall)))
+        self.copy_segment(t, entry, 0..end, next, blocker).map(Some)
     }
 
     fn copy_segment(
@@ -115,51 +122,52 @@ impl Freezer {
         next: Option<Handle>,
         blocker: Option<Blocker>,
     ) -> JavaResult<Handle> {
-        let Freezer { frames, packer, keepers } = self;
+        let Freezer { records, packer } = self;
         let first_lock = if range.start == 0 { entry.base.lock_depth } else { t.lock_entries().len() };
         let locks = t.lock_entries().len().saturating_sub(first_lock);
-        packer.words.clear();
-        packer.references.clear();
-        keepers.clear();
-        packer.words.extend_from_slice(&[0; Header::WORDS]);
-        t.repeated_locks_from(first_lock).for_each(|is_repeated| packer.words.push(is_repeated.into()));
-        let mut stack_words = 0;
-        for frame in &frames[range] {
-            stack_words += packer.pack(frame) as u32;
-            if let Some(keeper) = frame.keeper().filter(|keeper| keepers.last() != Some(keeper)) {
-                keepers.push(keeper);
-            }
-        }
-        let most_stack_words = next.map_or(0, |next| Frozen::new(next.get(t)).header.most_stack_words).max(stack_words);
+        // SAFETY: `copy` has just walked these records, and the thread has not left the runtime.
+        let sizes = unsafe { packer.survey(t, &records[range.start..=range.end]) };
+        let stack_words = sizes.stack_words as u32;
+        let most_stack_words =
+            next.map_or(0, |next| Frozen::new(next.get(t)).header().most_stack_words).max(stack_words);
         let header =
             Header { stack_words, most_stack_words, lock_depth: entry.base.lock_depth as u32, locks: locks as u32 };
-        packer.words[..Header::WORDS].copy_from_slice(&header.pack());
-        if let Some(Blocker::Waiting(_)) = blocker {
-            packer.words[0] |= Header::IS_WAITING;
-        }
 
         // Both allocations may reach a safepoint, so the references are read only afterwards.
-        let (words, object) = (t.new_array_of(&packer.words)?, OBJECT.load(t)?);
-        let array = t.new_object_array(object, LOCKS + locks + packer.references.len() + keepers.len())?;
-        let (t, mut index) = (&*t, LOCKS);
-        let slots = array.get(t).slots();
-        let set = |index: usize, element: Option<Obj<'_>>| t.mutator.store(&slots[index], element.map(Obj::inner));
-        set(WORDS, Some(words.get(t)));
-        set(NEXT, next.map(|next| next.get(t)));
-        set(MONITOR, blocker.map(|(Blocker::Entering(it) | Blocker::Waiting(it))| it.get(t)));
-        let mut append = |element| {
-            set(index, element);
-            index += 1;
+        let (long, object) = (Class::of_primitive(BasicType::Long), OBJECT.load(t)?);
+        let words = t.new_object_array(long, Header::WORDS + locks + sizes.packed_words)?;
+        let array = t.new_object_array(object, LOCKS + locks + sizes.references + packer.keepers.len())?;
+        let t = &*t;
+        let mut slots = array.get(t).slots().iter();
+        let mut append = |element: Option<Obj<'_>>| {
+            t.mutator.store(slots.next().expect("the array has room"), element.map(Obj::inner));
         };
-        t.locks_from(first_lock).for_each(|locked| append(Some(locked)));
-        // SAFETY: the addresses are those of reference slots in frames that are still on the stack.
-        packer.references.iter().for_each(|&address| append(Obj::load(t, unsafe { Slot::at(address) })));
-        keepers.iter().for_each(|&keeper| append(Some(Obj::new(t, t.mutator.immovable(keeper)))));
+        append(Some(words.get(t)));
+        append(next.map(|next| next.get(t)));
+        append(blocker.map(|(Blocker::Entering(it) | Blocker::Waiting(it))| it.get(t)));
+        let words = words.get(t).elements::<i64>();
+        // SAFETY: no other thread knows the array yet.
+        let words = unsafe { std::slice::from_raw_parts_mut(words.as_ptr(), words.len()) };
+        words[..Header::WORDS].copy_from_slice(&header.pack());
+        if let Some(Blocker::Waiting(_)) = blocker {
+            words[0] |= Header::IS_WAITING;
+        }
+        let (repeats, packed) = words[Header::WORDS..].split_at_mut(locks);
+        if locks > 0 {
+            repeats.iter_mut().zip(t.repeated_locks_from(first_lock)).for_each(|(word, it)| *word = it.into());
+            t.locks_from(first_lock).for_each(|locked| append(Some(locked)));
+        }
+        // SAFETY: the frames are still on the stack.
+        unsafe { packer.pack(packed, |slot| append(Obj::load(t, slot))) };
+        for &keeper in &packer.keepers {
+            append(Some(Obj::new(t, t.mutator.immovable(keeper))));
+        }
         Ok(array)
     }
 }
 
-/// How many frames to put in each segment, when `frames` are on the stack. The oldest segment takes the remainder too.
+/// How many frames to put in each segment, when `frames` are on the stack. The oldest segment takes the remainder too,
+/// unless that would keep a short one from being cut off.
 fn segment_length(entry: &Entry, frames: usize) -> usize {
     if !entry.is_virtual_thread {
         // Only walks of a virtual thread go on into frames that have yet to thaw.
@@ -175,17 +183,37 @@ fn segment_length(entry: &Entry, frames: usize) -> usize {
 /// A segment of a frozen stack.
 #[derive(Clone, Copy)]
 pub struct Frozen<'t> {
-    objects: Obj<'t>,
+    thread: &'t Thread,
+    slots: &'t [Slot],
     words: &'t [i64],
-    header: Header,
 }
 
 impl<'t> Frozen<'t> {
     #[inline(always)]
     pub(super) fn new(objects: Obj<'t>) -> Frozen<'t> {
+        let (thread, slots) = (objects.thread(), objects.slots());
+        let words = Obj::load(thread, &slots[WORDS]).expect("a frozen stack has its words");
         // SAFETY: by the module's invariant, nothing writes the array.
-        let words = unsafe { objects.element(WORDS).expect("a frozen stack has its words").elements().as_slice() };
-        Frozen { objects, words, header: Header::unpack(words) }
+        Frozen { thread, slots, words: unsafe { words.elements().as_slice() } }
+    }
+
+    #[inline(always)]
+    fn header(&self) -> Header {
+        Header::unpack(self.words)
+    }
+
+    #[inline(always)]
+    fn element(&self, index: usize) -> Option<Obj<'t>> {
+        Obj::load(self.thread, &self.slots[index])
+    }
+
+    /// Asks for the arrays that were allocated right after `chunk`. Another processor has often written them, and to
+    /// follow the references to them would wait for one cache line after the other.
+    #[inline]
+    pub(super) fn prefetch_after(chunk: Obj<'_>) {
+        for line in 0..USUAL_LINES {
+            rjvm_collector::prefetch(chunk.raw() as usize + line * CACHE_LINE);
+        }
     }
 
     /// The stack of a continuation that is suspended.
@@ -193,8 +221,9 @@ impl<'t> Frozen<'t> {
         continuation.get_ref(&super::TAIL)?.get_ref(&super::FRAMES).map(Frozen::new)
     }
 
+    #[inline]
     pub(super) fn next(self) -> Option<Obj<'t>> {
-        self.objects.element(NEXT)
+        self.element(NEXT)
     }
 
     /// This segment and the older ones.
@@ -208,29 +237,33 @@ impl<'t> Frozen<'t> {
     }
 
     /// The bytes of stack that this and the older segments need to thaw, one after the other.
+    #[inline]
     pub(super) fn stack_size(self) -> usize {
-        self.header.most_stack_words as usize * size_of::<u64>()
+        self.header().most_stack_words as usize * size_of::<u64>()
     }
 
     /// The entries that the lock stack had below [`locks`](Self::locks), which the frames count from.
+    #[inline]
     pub fn lock_depth(self) -> usize {
-        self.header.lock_depth as usize
+        self.header().lock_depth as usize
     }
 
     /// The continuation's entries of the lock stack, oldest first.
+    #[inline]
     pub fn locks(self) -> impl ExactSizeIterator<Item = Obj<'t>> {
-        (LOCKS..LOCKS + self.header.locks as usize)
-            .map(move |index| self.objects.element(index).expect("a lock is an object"))
+        (LOCKS..LOCKS + self.header().locks as usize)
+            .map(move |index| self.element(index).expect("a lock is an object"))
     }
 
     /// Whether each of [`locks`](Self::locks) repeats an earlier one.
     pub(super) fn repeated_locks(self) -> impl Iterator<Item = bool> {
-        self.words[Header::WORDS..][..self.header.locks as usize].iter().map(|&word| word != 0)
+        self.words[Header::WORDS..][..self.header().locks as usize].iter().map(|&word| word != 0)
     }
 
     /// The monitor that the thread is stopped at, and whether it is in `Object.wait`.
+    #[inline]
     pub fn stopped_at(self) -> Option<(Obj<'t>, bool)> {
-        self.objects.element(MONITOR).map(|monitor| (monitor, self.words[0] & Header::IS_WAITING != 0))
+        self.element(MONITOR).map(|monitor| (monitor, self.words[0] & Header::IS_WAITING != 0))
     }
 
     /// The frames. Their references are good until the next safepoint.
@@ -240,13 +273,15 @@ impl<'t> Frozen<'t> {
         image
     }
 
+    /// Returns the bytes that the frames take.
     #[inline(always)]
-    pub(super) fn unpack_into(self, image: &mut Image) {
-        let slots = &self.objects.slots()[LOCKS + self.header.locks as usize..];
-        let mut objects = slots.iter().map(|slot| Obj::load(self.objects.thread(), slot).map_or(0, Obj::raw));
-        let packed = &self.words[Header::WORDS + self.header.locks as usize..];
-        image.unpack(packed, self.header.stack_words as usize, || objects.next().expect("each reference was stored"));
+    pub(super) fn unpack_into(self, image: &mut Image) -> usize {
+        let slots = &self.slots[LOCKS + self.header().locks as usize..];
+        let mut objects = slots.iter().map(|slot| Obj::load(self.thread, slot).map_or(0, Obj::raw));
+        let packed = &self.words[Header::WORDS + self.header().locks as usize..];
+        image.unpack(packed, self.header().stack_words as usize, || objects.next().expect("each reference was stored"));
         // Loading a keeper marks it, which a stack that was already scanned would not do again.
         objects.for_each(drop);
+        self.header().stack_words as usize * size_of::<u64>()
     }
 }

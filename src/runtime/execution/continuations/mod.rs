@@ -1,35 +1,37 @@
 //! Continuations: runs of frames that leave the stack for the heap, and come back on any thread.
 //!
 //! ```text
-//! Continuation.run | enterSpecial | Rust: `enter` | upcall | the continuation's frames | Rust: the yield
+//! Continuation.run | enterSpecial, with the `Entry` | the continuation's frames | Rust: the yield
 //! ```
 //!
-//! Protocol: to suspend, (1) [freeze](Thread::freeze) copies the frames above the upcall, which may fail and changes
-//! nothing, and (2) [suspend](Thread::suspend) hangs the copy on the continuation and returns from the upcall. To
-//! resume, (3) `enter` makes a new upcall, to a native method whose frame is then replaced by the copy's youngest
-//! segment, and does the same for the next segment each time that the upcall returns.
+//! Protocol: to suspend, (1) [freeze](Thread::freeze) copies the frames above `enterSpecial`, which may fail and changes
+//! nothing, and (2) [suspend](Thread::suspend) hangs the copy on the continuation and jumps to `Continuation.run`. To
+//! resume, (3) `enterSpecial` thaws the copy's youngest segment and jumps into it, and (4) does the same for the next
+//! segment each time that the frames above it return or throw.
 //! Monitors go with the frames, since to own one is only to have it on the lock stack.
 //!
 //! Invariant: only Java frames are copied. An upcall among them means Rust or C frames, which pin the continuation.
+//! Deliberately absent: Rust frames under a continuation. After a switch, the processor mispredicts each older return.
 
 mod frozen;
 mod image;
+mod packer;
 
 use std::cell::{Cell, RefCell};
-use std::ptr;
-use std::sync::OnceLock;
 
-use rjvm_classfile::{AccessFlags, BasicType};
+use rjvm_compiler::abi::RuntimeEntry;
+use rjvm_compiler::abi::frame::{self as layout, Record};
 
 pub use self::frozen::Frozen;
 use self::frozen::{FEWEST_FRAMES, Freezer, SEGMENT_FRAMES};
 pub use self::image::Image;
 use super::stack::backtrace::Backtrace;
 use super::stack::frames::{Frame, FrameKind};
-use super::{Arguments, stubs, upcall};
+use super::stubs;
 use crate::threads::{Outcome, Stop};
 use crate::{
-    Blocker, Exception, Handle, JavaResult, KnownClass, KnownField, KnownMethod, Method, Obj, Ref, Thread, Value, throw,
+    Blocker, Exception, Handle, HandleMark, JavaResult, KnownClass, KnownField, KnownMethod, Method, Obj, Ref, Thread,
+    throw,
 };
 
 const CONTINUATION: &str = "jdk/internal/vm/Continuation";
@@ -47,9 +49,6 @@ static STOP: KnownField<i64> = KnownField::new(CHUNK, "vmstop");
 /// it holds [`Entry::needed_frames`].
 static BOTTOM: KnownField<i32> = KnownField::new(CHUNK, "bottom");
 
-/// Covers the Rust frames between the check for room and the frames that thaw.
-const THAW_MARGIN: usize = 8 << 10;
-
 /// Why a continuation can't be suspended, by the library's numbers.
 #[derive(Clone, Copy)]
 pub enum Pin {
@@ -62,18 +61,20 @@ pub enum Pin {
 /// Where a continuation starts in its carrier's stacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Base {
-    /// Its frames lie below this.
+    /// The frame pointer of its `enterSpecial`. Its own frames lie below this.
     pub address: usize,
     /// Its locks are the entries from this one on.
     pub lock_depth: usize,
 }
 
-/// A continuation that is running. It lives in the Rust frame of [`Thread::enter_continuation`].
+/// A continuation that is running. It lives in the frame of `enterSpecial`.
 struct Entry {
     parent: *const Entry,
     continuation: Handle,
     is_virtual_thread: bool,
     base: Base,
+    /// The handles from here on last until it ends or is suspended.
+    handles: HandleMark,
     /// The critical sections that it is in.
     pins: Cell<u32>,
     /// The youngest segment that has yet to thaw.
@@ -81,10 +82,15 @@ struct Entry {
     thawed_segments: Cell<u32>,
     /// No segment is cut shorter. It grows whenever the first to thaw proves too short.
     needed_frames: Cell<u32>,
-    /// What the next segment's youngest frame continues with: the result of its call, or an exception.
-    delivery: Cell<Option<Result<Value, Handle>>>,
-    /// What the oldest frame on the stack returns.
-    result_type: Cell<BasicType>,
+}
+
+const _: () = assert!(size_of::<Entry>() <= layout::CONTINUATION_ENTRY_SIZE);
+
+impl Entry {
+    /// The pointer of the oldest frame above `enterSpecial`, and so the address of the record that leads there.
+    fn frames_end(&self) -> usize {
+        std::ptr::from_ref(self).addr() - size_of::<Record>()
+    }
 }
 
 /// The continuations that a thread is running.
@@ -100,8 +106,16 @@ pub struct Mounted {
 pub struct Freeze {
     chunk: Handle,
     frames: Handle,
-    /// The frame that `enter` called the continuation from.
-    upcall: Frame,
+}
+
+/// The entry of `method`, if it switches continuations. A yield calls the runtime directly, and so has no frame to freeze.
+pub(super) fn stub_of(method: &Method) -> Option<usize> {
+    let entry = match method.name() {
+        b"enterSpecial" => stubs().continuation,
+        b"doYield" => stubs().entry(RuntimeEntry::YieldContinuation),
+        _ => return None,
+    };
+    method.class().is_boot(CONTINUATION).then_some(entry)
 }
 
 impl Thread {
@@ -110,6 +124,11 @@ impl Thread {
         // SAFETY: an entry is unlinked before its frame is left.
         let at = |entry: *const Entry| unsafe { entry.as_ref() };
         std::iter::successors(at(self.stack.continuations.innermost.get()), move |entry| at(entry.parent))
+    }
+
+    #[inline]
+    fn innermost(&self) -> &Entry {
+        self.entries().next().expect("a continuation is running")
     }
 
     fn entry_with(&self, scope: Obj<'_>) -> Option<&Entry> {
@@ -154,12 +173,10 @@ impl Thread {
     /// What would keep the thread from yielding to `scope`.
     pub fn pin_within(&self, scope: Obj<'_>) -> Option<Pin> {
         let limit = self.entry_with(scope)?.base.address;
-        let entries = || self.entries().take_while(|entry| entry.base.address <= limit);
-        let is_foreign = |frame: Frame| {
-            matches!(frame.kind, FrameKind::Upcall) && !entries().any(|entry| entry.base.address == frame.next_record())
-        };
+        let is_foreign = |frame: Frame| matches!(frame.kind, FrameKind::Upcall);
         let has_foreign_frames = || self.frames().take_while(|frame| frame.pointer < limit).any(is_foreign);
-        entries()
+        self.entries()
+            .take_while(|entry| entry.base.address <= limit)
             .find_map(|entry| self.explicit_pin(entry))
             .or_else(|| has_foreign_frames().then_some(Pin::NativeFrame))
     }
@@ -168,9 +185,15 @@ impl Thread {
         (entry.pins.get() > 0).then_some(Pin::CriticalSection).or((self.native_locks() > 0).then_some(Pin::Monitor))
     }
 
+    /// `Continuation.doYield`: both steps, unless the continuation is pinned.
+    #[inline]
+    pub(super) fn yield_continuation(&mut self) -> JavaResult<Option<Pin>> {
+        Ok(self.freeze(None)?.map(|freeze| self.suspend(freeze, None)).err())
+    }
+
     /// Step 1, for the innermost continuation. `blocker` is the monitor that it would be suspended at.
     #[inline(always)]
-    pub fn freeze(&mut self, blocker: Option<Blocker>) -> JavaResult<Result<Freeze, Pin>> {
+    pub(crate) fn freeze(&mut self, blocker: Option<Blocker>) -> JavaResult<Result<Freeze, Pin>> {
         // SAFETY: the entry outlives this call, which the continuation makes.
         let entry = unsafe { self.stack.continuations.innermost.get().as_ref() }.expect("a continuation is running");
         if let Some(pin) = self.explicit_pin(entry) {
@@ -183,75 +206,124 @@ impl Thread {
         let mut freezer = self.stack.continuations.freezer.take().unwrap_or_default();
         let frames = freezer.copy(self, entry, blocker);
         self.stack.continuations.freezer.set(Some(freezer));
-        Ok(frames?.map(|(frames, upcall)| Freeze { chunk, frames, upcall }).ok_or(Pin::NativeFrame))
+        Ok(frames?.map(|frames| Freeze { chunk, frames }).ok_or(Pin::NativeFrame))
     }
 
     /// Step 2. It takes effect when the thread leaves the runtime, which it does next, with no safepoint.
-    /// Without a `stop`, the thread is in the builtin that yields.
     #[inline(always)]
-    pub fn suspend(&self, Freeze { chunk, frames, upcall }: Freeze, stop: Option<Stop>) {
-        let entry = self.entries().next().expect("a continuation is running");
-        let (chunk, is_yielding) = (chunk.get(self), stop.is_none());
+    pub(crate) fn suspend(&self, Freeze { chunk, frames }: Freeze, stop: Option<Stop>) {
+        let (entry, chunk) = (self.innermost(), chunk.get(self));
         chunk.set_handle(&FRAMES, Some(frames));
         let needed = entry.needed_frames.get().saturating_add((entry.thawed_segments.get() > 1).into());
         chunk.set(&BOTTOM, needed.min(SEGMENT_FRAMES as u32) as i32);
         chunk.set(&STOP, stop.map_or(0, |stop| Box::into_raw(Box::new(stop)) as i64));
         entry.continuation.get(self).set_ref(&TAIL, Some(chunk));
-        entry.frozen_rest.set(None);
-        entry.result_type.set(BasicType::Void);
         self.forget_locks_from(entry.base.lock_depth);
-        self.stack.watermark.expose(upcall.record, &self.mutator);
-        if is_yielding { upcall.leave_upcall_from_builtin(self) } else { upcall.leave_upcall(self) }
+        self.unlink(entry);
+        self.stack.watermark.expose(entry.base.address, &self.mutator);
+        // SAFETY: the base is the pointer of a frame.
+        self.return_through(unsafe { self.record_at(entry.base.address) }, entry.base.address);
     }
 
-    /// `Continuation.enterSpecial`: starts or resumes `continuation`, and returns when it ends or is suspended.
+    /// Has the thread jump, when it leaves the runtime, to where the record at `address` would return.
     #[inline]
-    pub fn enter_continuation(
+    fn return_through(&self, record: Record, address: usize) {
+        self.transfer(record.pc, record.frame, address + size_of::<Record>());
+    }
+
+    #[inline]
+    fn unlink(&self, entry: &Entry) {
+        self.stack.continuations.innermost.set(entry.parent);
+        self.release_handles(entry.handles);
+    }
+
+    /// Resumes a continuation, or gives the method that starts it. Its entry stays linked until it is suspended or
+    /// [left](Self::leave_segment), also if this throws.
+    ///
+    /// # Safety
+    /// The top frame is that of `enterSpecial`, and has just begun.
+    #[inline]
+    pub(super) unsafe fn enter_continuation(
         &mut self,
-        continuation: Handle,
         is_resumed: bool,
         is_virtual_thread: bool,
-    ) -> JavaResult<()> {
-        let base = Base { address: self.context.anchor.get(), lock_depth: self.lock_entries().len() };
-        let parent = self.stack.continuations.innermost.get();
+    ) -> JavaResult<Option<&'static Method>> {
+        let address = self.top_frame_pointer();
+        let in_frame = |offset| address.wrapping_add_signed(offset);
+        // SAFETY: the frame's first argument is a root for as long as the frame lasts.
+        let continuation = unsafe { Handle::from_raw(in_frame(layout::native_arguments(0)) as _) };
         let entry = Entry {
-            parent,
-            continuation,
+            parent: self.stack.continuations.innermost.get(),
+            continuation: continuation.expect("a frame is not at zero"),
             is_virtual_thread,
-            base,
+            base: Base { address, lock_depth: self.lock_entries().len() },
+            handles: self.handle_mark(),
             pins: Cell::new(0),
             frozen_rest: Cell::new(None),
             thawed_segments: Cell::new(0),
             needed_frames: Cell::new(FEWEST_FRAMES),
-            delivery: Cell::new(None),
-            result_type: Cell::new(BasicType::Void),
         };
-        self.stack.continuations.innermost.set(&entry);
-        let result = match is_resumed {
-            true => self.resume(&entry),
-            false => ENTER.call(self, &[continuation.into(), false.into()]).map(drop),
+        let place = in_frame(layout::CONTINUATION_ENTRY) as *mut Entry;
+        // SAFETY: the frame keeps that room for the entry, and outlasts this call.
+        let entry = unsafe {
+            place.write(entry);
+            &*place
         };
-        self.stack.continuations.innermost.set(parent);
-        result
+        self.stack.continuations.innermost.set(entry);
+        if is_resumed { self.resume(entry).map(|()| None) } else { ENTER.resolve(self).map(Some) }
+    }
+
+    /// Whether `frame` is the `enterSpecial` of the innermost continuation.
+    pub(super) fn is_under_continuation(&self, frame: &Frame) -> bool {
+        self.entries().next().is_some_and(|entry| entry.base.address == frame.pointer)
+    }
+
+    /// Step 4: the innermost continuation has no frame left on the stack. The next segment goes on with `result`, or
+    /// with the pending exception. False if there is none, and the continuation has been left.
+    #[inline]
+    pub(super) fn leave_segment(&self, result: u64) -> bool {
+        let entry = self.innermost();
+        let Some(segment) = entry.frozen_rest.get() else {
+            self.unlink(entry);
+            return false;
+        };
+        self.thaw(entry, segment, result);
+        true
     }
 
     /// Step 3. A thread that is stopped at a monitor first has to get it, or else stays suspended.
     fn resume(&mut self, entry: &Entry) -> JavaResult<()> {
         let chunk = entry.continuation.get(self).get_handle(&TAIL).expect("the continuation has started");
+        Frozen::prefetch_after(chunk.get(self));
         let Some(frames) = chunk.get(self).get_handle(&FRAMES) else {
             throw!(self, IllegalStateException, "Continuation terminated")
         };
         let frozen = Frozen::new(frames.get(self));
-        let (size, locks) = (frozen.stack_size(), frozen.locks().len());
-        let monitor = frozen.stopped_at().map(|(monitor, _)| monitor.handle());
-        self.check_stack_reaches((ptr::from_ref(entry) as usize).saturating_sub(size + THAW_MARGIN))?;
-        self.reserve_locks(locks + 1);
+        let (size, has_monitors) = (frozen.stack_size(), frozen.locks().len() > 0 || frozen.stopped_at().is_some());
+        self.check_stack_reaches(entry.frames_end().saturating_sub(size))?;
+        if has_monitors && !self.take_over_monitors(chunk, frames) {
+            return Ok(());
+        }
+        let chunk = chunk.get(self);
+        chunk.set_ref(&FRAMES, None);
+        entry.needed_frames.set(chunk.get(&BOTTOM) as u32);
+        chunk.set(&BOTTOM, 0);
+        self.thaw(entry, frames, 0);
+        Ok(())
+    }
 
+    /// Puts the locks of frozen frames on the lock stack. False, and does not, if they are stopped at a monitor that they
+    /// can't get yet.
+    #[inline(never)]
+    fn take_over_monitors(&mut self, chunk: Handle, frames: Handle) -> bool {
+        let frozen = Frozen::new(frames.get(self));
+        let (locks, monitor) = (frozen.locks().len(), frozen.stopped_at().map(|(monitor, _)| monitor.handle()));
+        self.reserve_locks(locks + 1);
         let stop = chunk.get(self).get(&STOP) as *mut Stop;
         // SAFETY: `suspend` boxed it along with the monitor, and only the thread that runs the continuation uses it.
         let outcome = monitor.map(|monitor| self.retry_monitor(unsafe { &mut *stop }, monitor.get(self)));
         match outcome {
-            Some(Outcome::StillStopped) => return Ok(()),
+            Some(Outcome::StillStopped) => return false,
             // SAFETY: as above, and the field is not read again before `suspend` sets it.
             Some(_) => drop(unsafe { Box::from_raw(stop) }),
             None => {}
@@ -264,78 +336,49 @@ impl Thread {
         if let (Some(Outcome::Entered), Some(monitor)) = (outcome, monitor) {
             self.push_lock(monitor.get(self), false);
         }
-        let exception = (outcome == Some(Outcome::Interrupted)).then(|| self.interruption(entry, frames)).flatten();
-        chunk.get(self).set_ref(&FRAMES, None);
-        entry.needed_frames.set(chunk.get(self).get(&BOTTOM) as u32);
-        chunk.get(self).set(&BOTTOM, 0);
-        self.run_segments(entry, frames, exception.map_or(Ok(Value::Int(0)), Err))
-    }
-
-    /// Thaws and runs `segment` and each older one in turn, until none is left or the continuation is suspended again.
-    fn run_segments(&mut self, entry: &Entry, segment: Handle, mut delivery: Result<Value, Handle>) -> JavaResult<()> {
-        let (thaw, mark) = (thaw_method(entry.continuation.class(self)), self.handle_mark());
-        entry.frozen_rest.set(Some(segment));
-        while entry.frozen_rest.get().is_some() {
-            assert!(entry.delivery.replace(Some(delivery)).is_none(), "a segment failed to thaw");
-            // SAFETY: the method takes no argument.
-            let result = unsafe { upcall(self, thaw, &[]) };
-            self.release_handles(mark);
-            delivery = match result {
-                // SAFETY: the segment's oldest frame has just returned a value of that type.
-                Ok(bits) => Ok(unsafe { Value::from_bits(self, entry.result_type.get(), bits) }),
-                Err(_) => Err(self.take_pending().expect("an exception is pending")),
-            };
+        if outcome == Some(Outcome::Interrupted) {
+            self.throw_interruption(frames);
         }
-        delivery.map(drop).map_err(|exception| self.throw_object(exception))
+        true
     }
 
-    /// The exception that an interrupted wait ends with, as if it were made in the frozen frames.
-    fn interruption(&mut self, entry: &Entry, frames: Handle) -> Option<Handle> {
-        // The constructor runs where the continuation's frames belong, and must not be taken for them.
-        entry.pins.set(1);
+    /// Throws the exception that an interrupted wait ends with, as if it were made in the frozen frames.
+    #[cold]
+    fn throw_interruption(&mut self, frames: Handle) {
         _ = self.throw_plain(Exception::InterruptedException);
-        entry.pins.set(0);
-        let exception = self.take_pending()?;
+        let exception = self.take_pending().expect("it was just thrown");
         let mut backtrace = Backtrace::default();
         backtrace.record(Frozen::new(frames.get(self)).locations());
-        backtrace.store(self, exception).map_or_else(|_| self.take_pending(), |()| Some(exception))
+        _ = backtrace.store(self, exception).map(|()| self.throw_object(exception));
     }
-}
 
-fn thaw_method(continuation_class: &'static crate::Class) -> &'static Method {
-    static THAW: OnceLock<&Method> = OnceLock::new();
-    THAW.get_or_init(|| {
-        let holder =
-            continuation_class.ancestry().find(|class| class.is_boot(CONTINUATION)).expect("it is a continuation");
-        let flags = AccessFlags::STATIC | AccessFlags::NATIVE;
-        let method = Method::synthetic(holder, b"thaw", b"()J", flags.bits());
-        method.bind(thaw);
-        method
-    })
-}
+    /// Has the stub put a segment's frames on `enterSpecial`, which is the top frame, when the thread leaves the runtime.
+    /// The youngest goes on with `result`, or with the pending exception. The handle moves on to the next segment.
+    fn thaw(&self, entry: &Entry, segment: Handle, result: u64) {
+        let (frozen, mut image) = (Frozen::new(segment.get(self)), self.stack.continuations.image.borrow_mut());
+        let (end, context) = (entry.frames_end(), &self.context);
+        let start = end - frozen.unpack_into(&mut image);
+        entry.frozen_rest.set(frozen.next().map(|next| segment.replace(next)).map(|()| segment));
+        entry.thawed_segments.set(entry.thawed_segments.get().saturating_add(1));
+        let shift = entry.base.lock_depth as isize - frozen.lock_depth() as isize;
+        if shift != 0 {
+            image.frames().for_each(|frame| frame.shift_locks(shift));
+        }
 
-/// Puts the next segment's frames in place of its own, and continues in the youngest of them.
-fn thaw(t: &mut Thread, _: Arguments) -> JavaResult<Value> {
-    let entry = t.entries().next().expect("a continuation is resuming");
-    let (segment, delivery) = entry.frozen_rest.get().zip(entry.delivery.take()).expect("a segment is due");
-    let (frozen, mut image) = (Frozen::new(segment.get(t)), t.stack.continuations.image.borrow_mut());
-    frozen.unpack_into(&mut image);
-    entry.frozen_rest.set(frozen.next().map(|next| segment.replace(next)).map(|()| segment));
-    let shift = entry.base.lock_depth as isize - frozen.lock_depth() as isize;
-    if shift != 0 {
-        image.frames().for_each(|frame| frame.shift_locks(shift));
+        debug_assert_eq!(context.anchor.get(), end);
+        // SAFETY: that is the anchor's record, which the thread will not return through as it leaves the runtime.
+        unsafe { (*(end as *mut Record)).pc = stubs().continuation_return };
+        let mut words = image.chain_at(start);
+        if context.pending_exception.get() == 0 {
+            let [frame, pc, rest @ ..] = words else { unreachable!("an image starts with a record") };
+            self.return_through(Record { frame: *frame as usize, pc: *pc as usize }, start);
+            words = rest;
+        } else {
+            context.anchor.set(start);
+            self.transfer(stubs().leave_runtime, start, start);
+        }
+        context.resume.image.set(words.as_ptr());
+        context.resume.image_size.set(size_of_val(words));
+        context.resume.result.set(result);
     }
-    entry.thawed_segments.set(entry.thawed_segments.get().saturating_add(1));
-    entry.result_type.set(image.oldest().method().return_type());
-
-    let (end, context) = (t.top_frame_pointer(), &t.context);
-    let words = image.relocate(end);
-    let record = end - size_of_val(words);
-    context.resume.image.set(words.as_ptr());
-    context.resume.image_size.set(size_of_val(words));
-    context.anchor.set(record);
-    t.transfer(stubs().leave_runtime, record, record);
-    context.resume.result.set(delivery.map_or(0, |result| result.to_bits(t)));
-    context.pending_exception.set(Value::from(delivery.err()).to_bits(t));
-    Ok(Value::Void)
 }

@@ -38,14 +38,10 @@ pub struct Optimizer {
     registry: Registry,
     /// A compilation is void if this changes while it runs.
     redefinitions: AtomicU64,
-    /// The serial number of the next piece of code.
-    serials: AtomicU64,
 }
 
 /// What the code cache knows of a piece of optimized code.
 pub struct Optimized {
-    /// Tells it from any code that had its addresses before.
-    pub(super) serial: u64,
     tables: Tables,
     method: &'static Method,
     keeper: Immovable,

@@ -6,7 +6,7 @@
 use std::ffi::OsStr;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::Acquire;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Instant;
 
@@ -128,9 +128,7 @@ fn compile(t: &mut Thread, job: &Job, linkage: &Linkage) -> Result<ConstantSlot,
         slot.set(t, None);
     }
     let (is_patched, is_flushed) = (AtomicBool::new(false), AtomicBool::new(false));
-    let serial = optimizer().serials.fetch_add(1, Relaxed);
-    let optimized =
-        Optimized { serial, tables, method, keeper, assumptions, parsed, strangers, is_patched, is_flushed };
+    let optimized = Optimized { tables, method, keeper, assumptions, parsed, strangers, is_patched, is_flushed };
     let installed = t.blocked(|| {
         let installed = vm().execution.code.install(&code, CodeKind::Optimized(Box::new(optimized)));
         vm().execution.compilations.add(

@@ -53,10 +53,6 @@ impl LiveWords {
     pub const fn index(offset: isize) -> usize {
         (-offset) as usize / size_of::<u64>() - 1
     }
-
-    pub const fn offset(index: usize) -> isize {
-        -(((index + 1) * size_of::<u64>()) as isize)
-    }
 }
 
 impl Frame {
@@ -70,7 +66,7 @@ impl Frame {
         // SAFETY: the caller's.
         let Record { frame: pointer, pc } = *unsafe { (record as *const Record).as_ref() }?;
         let (pc, stubs) = (real_pc(pc), stubs());
-        let kind = if pc == stubs.native_return {
+        let kind = if stubs.native_frames.contains(&pc) {
             FrameKind::Native
         } else if pc == stubs.upcall_return {
             FrameKind::Upcall
@@ -224,19 +220,6 @@ impl Frame {
     pub(crate) fn leave_upcall(&self, t: &Thread) {
         t.transfer(self.pc, self.pointer, self.record + size_of::<Record>());
     }
-
-    /// The same, for a thread that is in a builtin, with no exception pending and no watermark trap on the way.
-    ///
-    /// It gets there by three returns in place of a jump. If the stack is as deep as when it thawed, that is how many
-    /// the processor expects, so it goes on to predict the returns of all the older frames.
-    #[inline]
-    pub(crate) fn leave_upcall_from_builtin(&self, t: &Thread) {
-        debug_assert!(matches!(t.top_frame().kind, FrameKind::Native) && t.top_frame_pointer() < self.record);
-        // That code only leaves the frame that it is given, which is the oldest one above the upcall.
-        let shortcut = Record { frame: self.record, pc: stubs().native_return };
-        // SAFETY: the record is the builtin's own, and the frames that it led to are being dropped.
-        unsafe { (t.top_frame_pointer() as *mut Record).write(shortcut) };
-    }
 }
 
 fn for_each_reference_argument(method: &Method, mut visit: impl FnMut(usize)) {
@@ -286,7 +269,18 @@ impl Thread {
     #[inline]
     pub(crate) fn top_frame_pointer(&self) -> usize {
         // SAFETY: the thread is in the runtime, so its anchor points at a record.
-        unsafe { (*(self.context.anchor.get() as *const Record)).frame }
+        unsafe { self.record_at(self.context.anchor.get()) }.frame
+    }
+
+    /// Reads a record, seeing through the watermark's trap.
+    ///
+    /// # Safety
+    /// `address` is this thread's anchor, or the pointer of one of its Java frames.
+    #[inline(always)]
+    pub(crate) unsafe fn record_at(&self, address: usize) -> Record {
+        // SAFETY: the caller's.
+        let Record { frame, pc } = unsafe { *(address as *const Record) };
+        Record { frame, pc: self.stack.watermark.real_pc(pc) }
     }
 
     /// Sets where the thread goes in place of returning from the runtime.

@@ -17,6 +17,7 @@ pub(crate) fn unwind(t: &mut Thread) {
         match frame.kind {
             FrameKind::Upcall => return frame.leave_upcall(t),
             FrameKind::Optimized(code, start) if deoptimize::catch(t, &frame, code, start) => return,
+            FrameKind::Native if t.is_under_continuation(&frame) && t.leave_segment(0) => return,
             FrameKind::Optimized(..) | FrameKind::Native => {}
             FrameKind::Interpreted | FrameKind::Baseline(..) => {
                 let position = frame.position();
