@@ -60,7 +60,7 @@ impl Thread {
                 (ThreadStatus::TimedParked, deadline_after(Duration::from_millis(millis).saturating_sub(now)))
             }
         };
-        self.in_status(status, |t| t.blocked(|| permit.wait(deadline)));
+        self.in_status(status, |t| t.blocked(|| permit.spin() || permit.wait(deadline)));
     }
 
     pub fn unpark(&self, thread: Obj<'_>) {
