@@ -165,9 +165,8 @@ impl Mutator {
     }
 
     pub(crate) fn allocate_large(&mut self, size: usize, generation: Generation) -> Result<usize, OutOfMemory> {
-        if size > self.heap.config.max_size {
-            return Err(OutOfMemory);
-        }
+        // What can never fit waits for its refusal too, since soft references must be cleared before any.
+        let size = size.min(self.heap.config.max_size + 1);
         Ok(self.new_page(Kind::Large, size.next_multiple_of(GRANULE), generation)?.range().start)
     }
 

@@ -349,6 +349,7 @@ impl Generator<'_> {
         masm.jump_to_method();
 
         let masm = self.begin_helper(Stub::InvokeSite, "dispatched call");
+        let dispatched = masm.here();
         let lacks_interface = masm.cold(move |masm| {
             masm.pass(&[(Fault::NotImplemented as u32).into(), class.into(), other.into()]);
             masm.jump_near(masm.stubs.entry(RuntimeEntry::Raise));
@@ -367,5 +368,11 @@ impl Generator<'_> {
         });
         masm.mov(METHOD, field!(site, Site.target));
         masm.jump_to_stub(Stub::InvokeInterface);
+
+        let masm = self.begin_helper(Stub::InvokeSpecialSite, "special call");
+        masm.load(U32, other, field!(site, Site.class));
+        masm.branch(NotEqual, U32, other, 0, dispatched);
+        masm.mov(METHOD, field!(site, Site.target));
+        masm.jump_to_method();
     }
 }

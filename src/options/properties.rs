@@ -81,6 +81,9 @@ impl Properties {
         if options.flags.max_direct_memory_size != 0 {
             self.set("sun.nio.MaxDirectMemorySize", options.flags.max_direct_memory_size.to_string());
         }
+        if options.flags.auto_box_cache_max != 0 {
+            self.set("java.lang.Integer.IntegerCache.high", options.flags.auto_box_cache_max.to_string());
+        }
         if self.wants_management_agent {
             self.add("jdk.module.addmods", b"jdk.management.agent");
         }

@@ -3,6 +3,8 @@
 use std::fmt::{self, Display, Write};
 use std::sync::OnceLock;
 
+use parking_lot::Mutex;
+
 use crate::{Class, Global, Handle, KnownClass, KnownField, KnownMethod, Ref, Thread, Value, vm};
 
 pub(crate) static MESSAGE: KnownField<Ref> = KnownField::new("java/lang/Throwable", "detailMessage");
@@ -80,6 +82,9 @@ pub enum Exhausted {
 
 /// By [`Exhausted`]: errors without a stack trace, for when there is no room to make one.
 static SPARE_ERRORS: [OnceLock<Global>; 4] = [const { OnceLock::new() }; 4];
+/// Spare errors that have room for a stack trace. Each is thrown once.
+static TRACEABLE_ERRORS: Mutex<Vec<Global>> = Mutex::new(Vec::new());
+const TRACEABLE_ERROR_COUNT: usize = 4;
 
 impl Exhausted {
     pub fn message(self) -> &'static str {
@@ -93,13 +98,18 @@ impl Exhausted {
         }
     }
 
-    /// No constructor runs, so the spare errors take no stack trace and no suppressed exceptions.
+    /// No constructor runs, so the spare errors take no cause and no suppressed exceptions.
     pub(crate) fn make_spare_errors(t: &mut Thread) -> JavaResult<()> {
         let class = CLASSES[Exception::OutOfMemoryError as usize].initialized(t)?;
         for cause in [Exhausted::Heap, Exhausted::ArraySize, Exhausted::Metadata, Exhausted::Threads] {
             let (error, message) = (t.new_object(class)?, t.new_string(cause.message())?);
             error.get(t).set_handle(&MESSAGE, Some(message));
             SPARE_ERRORS[cause as usize].get_or_init(|| Global::new(error.get(t)));
+        }
+        for _ in 0..TRACEABLE_ERROR_COUNT {
+            let error = t.new_object(class)?;
+            t.reserve_trace(error)?;
+            TRACEABLE_ERRORS.lock().push(Global::new(error.get(t)));
         }
         Ok(())
     }
@@ -162,8 +172,17 @@ impl Thread {
         self.throw_made(|t| {
             let fresh = t.new_exception(Exception::OutOfMemoryError, Some(cause.message()));
             t.is_exhausted = false;
-            fresh.or(Ok(spare.handle()))
+            fresh.or_else(|_| Ok(t.traced_like(spare).unwrap_or(spare.handle())))
         })
+    }
+
+    /// An error with the message of `spare` and the current stack, while there are any left.
+    fn traced_like(&self, spare: &Global) -> Option<Handle> {
+        let error = TRACEABLE_ERRORS.lock().pop()?;
+        let error = error.get(self);
+        error.set_ref(&MESSAGE, spare.get(self).get_ref(&MESSAGE));
+        self.fill_in_reserved_trace(error);
+        Some(error.handle())
     }
 
     fn new_exception(&mut self, exception: Exception, message: Option<&str>) -> JavaResult<Handle> {

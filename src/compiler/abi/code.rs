@@ -135,10 +135,12 @@ pub enum Stub {
     InvokeBoundSite,
     /// Likewise, given any linked site with a receiver that is not null.
     InvokeSite,
+    /// Likewise, given a site of `invokespecial`, which mostly has nothing to check.
+    InvokeSpecialSite,
 }
 
 impl Stub {
-    const COUNT: usize = Self::InvokeSite as usize + 1;
+    const COUNT: usize = Self::InvokeSpecialSite as usize + 1;
 }
 
 impl Stubs {

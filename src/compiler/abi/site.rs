@@ -48,8 +48,8 @@ pub enum Link {
         dispatch: Dispatch,
         /// The address of a barriered slot whose reference is passed after the arguments, or zero.
         appendix: usize,
-        /// For `invokestatic`, the class to initialize. For `invokeinterface`, the interface that the receiver must
-        /// implement, where the dispatch wouldn't prove it. Otherwise zero.
+        /// For `invokestatic`, the class to initialize. For other calls, the interface that the receiver must
+        /// implement, where neither the verifier nor the dispatch proves it. Otherwise zero.
         class: u32,
     },
 }

@@ -20,10 +20,11 @@ const CHECKING_DEPTH: isize = frame::local(ARGUMENT_SLOTS + 1);
 /// Completes a call whose arguments are loaded, given its linked site in the method register.
 pub(crate) fn call_site(masm: &mut MacroAssembler, kind: InvokeKind) {
     match kind {
-        InvokeKind::Static | InvokeKind::Special => {
+        InvokeKind::Static => {
             masm.mov(METHOD, field!(METHOD, Site.target));
             masm.call_method();
         }
+        InvokeKind::Special => masm.call_stub(Stub::InvokeSpecialSite),
         InvokeKind::Dynamic => masm.call_stub(Stub::InvokeBoundSite),
         InvokeKind::Virtual | InvokeKind::Interface => masm.call_stub(Stub::InvokeSite),
     }

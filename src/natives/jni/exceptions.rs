@@ -61,8 +61,6 @@ pub(super) unsafe extern "C" fn fatal_error(env: Env, message: *const c_char) ->
     let message = if message.is_null() { c"" } else { unsafe { CStr::from_ptr(message) } };
     Stream::Stdout.print(format_args!("FATAL ERROR in native method: {}", message.to_string_lossy()));
     // SAFETY: native code passes its own environment.
-    if let Some(method) = unsafe { enter_bare(env, |t| super::locals::running_method(t)) } {
-        Stream::Stdout.print(format_args!("\tat {method}"));
-    }
+    unsafe { enter_bare(env, |t| t.locations().for_each(|frame| Stream::Stdout.print(format_args!("\tat {frame}")))) };
     std::process::abort()
 }

@@ -34,6 +34,13 @@ macro_rules! per_type {
     (@each $module:ident::$function:ident, $($type:ty),*) => { each![$($module::$function::<$type>),*] };
 }
 
+/// For stores to fields. A boolean goes as a byte, of which the field keeps the lowest bit, as after `putfield`.
+macro_rules! per_field_type {
+    ($module:ident::$function:ident) => {
+        per_type!(@each $module::$function, Option<Handle>, i8, i8, u16, i16, i32, i64, f32, f64)
+    };
+}
+
 /// The `...`, `V` and `A` forms of a call, for each result type.
 macro_rules! call_family {
     ($variadic:ident, $listed:ident) => {
@@ -59,12 +66,12 @@ const GROUPS: &[&[Function]] = &[
     call_family!(call_nonvirtual_variadic, call_nonvirtual),
     each![fields::get_id],
     per_type!(fields::get, Option<Handle>),
-    per_type!(fields::set, Option<Handle>),
+    per_field_type!(fields::set),
     each![calls::get_static_method_id],
     call_family!(call_static_variadic, call_static),
     each![fields::get_static_id],
     per_type!(fields::get_static, Option<Handle>),
-    per_type!(fields::set_static, Option<Handle>),
+    per_field_type!(fields::set_static),
     each![strings::new, strings::get_length, strings::get_chars, release_copy],
     each![strings::new_utf, strings::get_utf_length, strings::get_utf_chars, release_copy],
     each![arrays::get_length, arrays::new_of_objects, arrays::get_object_element, arrays::set_object_element],

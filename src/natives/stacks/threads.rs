@@ -4,7 +4,7 @@ use rjvm_classfile::VmAnnotations;
 use rjvm_runtime::execution::stack::backtrace::depth_limit;
 use rjvm_runtime::execution::stack::snapshot::{HeldLock, Selection, Snapshot};
 use rjvm_runtime::{
-    Arguments, Handle, JavaResult, KnownClass, Obj, Thread, ThreadObject, Value, VirtualThread, throw, vm,
+    Arguments, Handle, JavaResult, KnownClass, KnownMethod, Obj, Thread, ThreadObject, Value, VirtualThread, throw, vm,
 };
 
 use super::elements::stack_trace_elements;
@@ -23,6 +23,11 @@ known_class!(snapshot = "jdk/internal/vm/ThreadSnapshot" {
 });
 known_class!(lock = "jdk/internal/vm/ThreadSnapshot$ThreadLock" { DEPTH: i32 = "depth", OBJECT: Ref = "obj" });
 
+static FORMAT_TRACE: KnownMethod = KnownMethod::new(
+    "java/lang/StackTraceElement",
+    "of",
+    "([Ljava/lang/StackTraceElement;)[Ljava/lang/StackTraceElement;",
+);
 static STACK_TRACE: KnownClass = KnownClass::new("[Ljava/lang/StackTraceElement;");
 
 /// `ThreadSnapshot.BlockerLockType`.
@@ -58,11 +63,12 @@ fn snapshot_object(t: &mut Thread, thread: Handle, stack: Snapshot) -> JavaResul
         None => (BlockerKind::Parked, ThreadObject(object).park_blocker().map(Obj::handle)),
     };
     let (name, carrier) = (ThreadObject(object).name_object().map(Obj::handle), carrier.map(Obj::handle));
+    let trace = stack_trace_elements(t, &stack.frames)?;
     let fields = [
         (&snapshot::NAME, name),
         (&snapshot::CARRIER, carrier),
         (&snapshot::BLOCKER, blocker),
-        (&snapshot::STACK_TRACE, Some(stack_trace_elements(t, &stack.frames)?)),
+        (&snapshot::STACK_TRACE, FORMAT_TRACE.call(t, &[trace.into()])?.object()),
         (&snapshot::LOCKS, Some(to_java::array(t, &lock::CLASS, &stack.locks, lock_object)?)),
     ];
     let snapshot = to_java::object(t, &snapshot::CLASS, &fields)?;

@@ -121,8 +121,12 @@ super::flags! {
     "UseBuiltinBootstraps" => use_builtin_bootstraps: bool = true;
     /// The most frames in an exception's stack trace. 0 means all.
     "MaxJavaStackTraceDepth" => max_java_stack_trace_depth: u32 = 1024, valid 0..=1073741823;
+    /// Record a stack trace in each exception.
+    "StackTraceInThrowable" => stack_trace_in_throwable: bool = true;
     /// Say in a `NullPointerException` what was null.
     "ShowCodeDetailsInExceptionMessages" => show_code_details_in_exception_messages: bool = true;
+    /// The largest `Integer` that boxing takes from a cache. 0 leaves it to the class library, which says 127.
+    "AutoBoxCacheMax" => auto_box_cache_max: u32 = 0, valid 0..=2147483647;
     /// Leave SIGHUP, SIGINT, SIGTERM and SIGQUIT alone (`-Xrs`).
     "ReduceSignalUsage" => reduce_signal_usage: bool = false;
 

@@ -70,8 +70,7 @@ impl Class {
             is_privileged: false,
             is_permanent: self.is_permanent(),
         };
-        let fields = MirrorFields { protection_domain: self.protection_domain(t), class_data: None };
-        let candidate = vm().classes.create(t, blueprint, fields)?;
+        let candidate = vm().classes.create(t, blueprint, MirrorFields::default())?;
         if !self.is_permanent() {
             self.keep(t, candidate.mirror)?;
         }

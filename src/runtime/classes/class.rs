@@ -12,6 +12,7 @@ use super::constants::FreeSlots;
 use super::layout::Layout;
 use super::members::MemberIndex;
 use super::versions::Lineage;
+use crate::linking::Nest;
 use crate::linking::RememberedError;
 use crate::{ConstantSlot, Field, Loader, Method, Module};
 
@@ -58,7 +59,7 @@ pub enum Form {
 #[derive(Default)]
 pub struct Lazy {
     pub array: OnceLock<&'static Class>,
-    pub nest_host: OnceLock<&'static Class>,
+    pub nest: OnceLock<Nest>,
     pub field_index: OnceLock<MemberIndex>,
     pub method_index: OnceLock<MemberIndex>,
     /// By constant-pool index: the address of what the entry resolved to, or zero.

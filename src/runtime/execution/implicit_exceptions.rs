@@ -1,5 +1,6 @@
 //! The exceptions that instructions throw by themselves, with HotSpot's messages.
 
+use rjvm_classfile::Opcode;
 use rjvm_compiler::abi::Fault;
 
 use crate::{Class, JavaResult, Thread, throw};
@@ -24,6 +25,14 @@ pub(super) unsafe fn raise(t: &mut Thread, fault: Fault, first: u64, second: u64
             throw!(t, ClassCastException, "class {from} cannot be cast to class {to} ({origins})")
         }
         Fault::ArrayStore => throw!(t, ArrayStoreException, "{}", class(first)),
+        Fault::NotImplemented if is_at_special_call(t) => {
+            let (class, interface) = (class(first), class(second));
+            throw!(
+                t,
+                IllegalAccessError,
+                "Receiver class {class} must be the current class or a subtype of interface {interface}"
+            )
+        }
         Fault::NotImplemented => {
             let (class, interface) = (class(first), class(second));
             throw!(
@@ -33,4 +42,10 @@ pub(super) unsafe fn raise(t: &mut Thread, fault: Fault, first: u64, second: u64
             )
         }
     }
+}
+
+fn is_at_special_call(t: &Thread) -> bool {
+    let caller = t.locations().next().expect("an instruction raises the fault");
+    let data = caller.method.header.data().expect("the caller is running");
+    data.site(caller.bci.into()).opcode == Opcode::Invokespecial as u8
 }

@@ -10,7 +10,7 @@ use rjvm_classfile::{BasicType, Constant, Opcode, descriptor, mutf8};
 use rjvm_compiler::abi::{Dispatch, Link, Site, SiteState};
 
 use crate::invoke::{self, LinkedCall};
-use crate::{Class, Exception, Field, JavaResult, Method, RememberedError, Thread, Thrown, throw};
+use crate::{Class, Exception, Field, JavaResult, Method, RememberedError, Thread, Thrown, well_known};
 
 /// From this class-file version on, only an initializer may write a final field.
 const STRICT_FINALS_VERSION: u16 = 53;
@@ -40,8 +40,8 @@ pub(super) fn link(t: &mut Thread, caller: &'static Method, site: &Site) -> Java
         }
         Invokedynamic => return link_once(t, caller, site, invoke::link_call_site),
         Invokevirtual | Invokespecial | Invokestatic | Invokeinterface => {
-            let (named, resolved) = class.resolve_method(t, index)?;
             let kind = invoke_kind(site);
+            let (named, resolved) = class.resolve_method(t, index, kind)?;
             check_call(kind, resolved).map_err(|refusal| refusal.throw(t))?;
             if resolved.is_signature_polymorphic() {
                 return link_once(t, caller, site, invoke::link_polymorphic);
@@ -49,14 +49,11 @@ pub(super) fn link(t: &mut Thread, caller: &'static Method, site: &Site) -> Java
             let is_super_call = kind == InvokeKind::Special && !resolved.is_constructor();
             let target =
                 if is_super_call { Class::special_target(t, caller.class(), named, resolved)? } else { resolved };
-            call_link(kind, named, target)
+            call_link(caller, kind, named, target)
         }
         New => {
             let created = class.resolve_class(t, index)?;
-            if created.is_interface() || created.is_abstract() {
-                throw!(t, InstantiationError, "{created}");
-            }
-            class_link(created)
+            new_link(created).map_err(|refusal| refusal.throw(t))?
         }
         Newarray => {
             let element = BasicType::from_array_code(index as u8).expect("verified to be an element type");
@@ -86,10 +83,10 @@ pub fn try_link(caller: &'static Method, site: &Site) {
                 let kind = invoke_kind(site);
                 let is_exact = kind != InvokeKind::Special || resolved.is_constructor();
                 let is_plain = is_exact && !resolved.is_signature_polymorphic();
-                (is_plain && check_call(kind, resolved).is_ok()).then(|| call_link(kind, named, resolved))
+                (is_plain && check_call(kind, resolved).is_ok()).then(|| call_link(caller, kind, named, resolved))
             })
         }
-        New => class.resolved_class(index).filter(|it| !it.is_interface() && !it.is_abstract()).map(class_link),
+        New => class.resolved_class(index).and_then(|created| new_link(created).ok()),
         Checkcast | Instanceof | Multianewarray => class.resolved_class(index).map(class_link),
         _ => None,
     };
@@ -130,6 +127,17 @@ fn publish(site: &Site, link: Link) {
 
 fn class_link(class: &Class) -> Link {
     Link::Class(class.address())
+}
+
+fn new_link(created: &Class) -> Result<Link, Refusal> {
+    if created.is_interface() || created.is_abstract() {
+        refuse!(InstantiationError, "{created}");
+    }
+    // Only the VM can make a mirror that stands for a class.
+    if well_known::CLASS.is(created) {
+        refuse!(IllegalAccessError, "{created}");
+    }
+    Ok(class_link(created))
 }
 
 /// The bits of a primitive, or the address of the slot that holds a reference.
@@ -185,14 +193,14 @@ fn field_link(caller: &Method, site: &Site, field: &Field) -> Result<Link, Refus
 pub fn check_call(kind: InvokeKind, resolved: &Method) -> Result<(), Refusal> {
     let expected = match (kind, resolved.is_static()) {
         (InvokeKind::Static, false) => "Expected static",
-        (InvokeKind::Virtual | InvokeKind::Special, true) => "Expecting non-static",
-        (InvokeKind::Interface, true) => "Expected instance not static",
-        _ => return Ok(()),
+        (InvokeKind::Static, true) | (_, false) => return Ok(()),
+        _ if resolved.class().is_interface() => "Expected instance not static",
+        _ => "Expecting non-static",
     };
     refuse!(IncompatibleClassChangeError, "{expected} method '{resolved}'")
 }
 
-fn call_link(kind: InvokeKind, named: &Class, target: &Method) -> Link {
+fn call_link(caller: &Method, kind: InvokeKind, named: &Class, target: &Method) -> Link {
     let dispatch = match kind {
         InvokeKind::Static | InvokeKind::Special | InvokeKind::Dynamic => Dispatch::Direct,
         _ if target.can_be_statically_bound() => Dispatch::Direct,
@@ -203,6 +211,8 @@ fn call_link(kind: InvokeKind, named: &Class, target: &Method) -> Link {
     let class = match kind {
         InvokeKind::Static => target.class().address(),
         InvokeKind::Interface if !is_receiver_proved => named.address(),
+        // The verifier takes any object for an interface.
+        InvokeKind::Special if caller.class().is_interface() && !target.is_constructor() => caller.class().address(),
         _ => 0,
     };
     Link::Call { method: &target.header, dispatch, appendix: 0, class }
@@ -224,7 +234,7 @@ fn link_once(
         Err(thrown) if !t.pending_is(Exception::LinkageError) => return Err(thrown),
         Err(_) => {
             let error = t.take_pending().expect("an error is pending");
-            Err((error, RememberedError::capture(t, caller.class(), error)?))
+            Err((error, RememberedError::capture(t, caller.class(), error)?.without_cause()))
         }
     };
     let mut failures = failures.lock();

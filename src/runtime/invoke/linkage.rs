@@ -2,6 +2,7 @@
 //!
 //! What a site links to is kept by the site's class, and lives as long as it does.
 
+use rjvm_classfile::bytecode::InvokeKind;
 use rjvm_classfile::descriptor::{external_parameters, external_type, return_type};
 use rjvm_classfile::{BasicType, Constant, DynamicRef, MemberRef, ReferenceKind, mutf8};
 
@@ -66,7 +67,7 @@ pub fn link_call_site(t: &mut Thread, class: &'static Class, index: u16) -> Java
 
 /// Links a reference to a signature-polymorphic method.
 pub fn link_polymorphic(t: &mut Thread, class: &'static Class, index: u16) -> JavaResult<LinkedCall> {
-    let (_, declared) = class.resolve_method(t, index)?;
+    let (_, declared) = class.resolve_method(t, index, InvokeKind::Virtual)?;
     let MemberRef { name, descriptor, .. } = member_ref(class, index);
     if let Some(method) = primitive_method(declared, descriptor) {
         return Ok(LinkedCall { method, appendix: None });

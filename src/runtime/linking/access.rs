@@ -1,6 +1,6 @@
 //! Access control (JVMS 5.4.4): modules, packages, nests and sealed types.
 
-use rjvm_classfile::{AccessFlags, descriptor, mutf8};
+use rjvm_classfile::{AccessFlags, ClassFile, descriptor, mutf8};
 
 use crate::{Class, Exception, JavaResult, Thread, throw};
 
@@ -109,19 +109,59 @@ pub fn can_access_member(
     Ok(caller.same_package(holder) || flags.is_protected() && caller.is_subtype_of(holder) && is_related)
 }
 
+/// The end of the message for a member that `caller` may not use: where both classes are, and why no nest has both.
+pub fn explain_member_denial(caller: &Class, holder: &Class, flags: AccessFlags) -> String {
+    let rejected = [caller, holder].map(|class| class.lazy().nest.get().and_then(|nest| nest.rejection.as_deref()));
+    let reasons = rejected.into_iter().flatten().filter(|_| flags.is_private());
+    reasons.fold(format!("({})", caller.describe_places(holder)), |text, reason| format!("{text}, ({reason})"))
+}
+
+/// The nest that a class belongs to. A class whose claim to one doesn't hold is its own host.
+pub struct Nest {
+    host: &'static Class,
+    /// Why the claim didn't hold.
+    rejection: Option<Box<str>>,
+}
+
 impl Class {
-    /// A class whose claim to a nest doesn't hold is its own host.
     pub fn nest_host(&self, t: &mut Thread) -> JavaResult<&'static Class> {
-        if let Some(host) = self.lazy().nest_host.get() {
-            return Ok(host);
+        if let Some(nest) = self.lazy().nest.get() {
+            return Ok(nest.host);
         }
-        let claimed = self.file().filter(|_| !self.is_hidden()).and_then(|file| file.nest_host());
-        let host = match claimed.map(|index| self.resolve_class(t, index)).transpose() {
-            Ok(host) => host.filter(|host| host.same_package(self) && host.lists_nest_member(self)),
-            Err(thrown) if t.pending_is(Exception::VirtualMachineError) => return Err(thrown),
-            Err(_) => t.take_pending().and(None),
+        let nest = match self.claimed_host(t)? {
+            Ok(host) => Nest { host, rejection: None },
+            Err(reason) => Nest { host: self.as_static(), rejection: Some(reason.into()) },
         };
-        Ok(self.lazy().nest_host.get_or_init(|| host.unwrap_or(self.as_static())))
+        Ok(self.lazy().nest.get_or_init(|| nest).host)
+    }
+
+    /// The host that the class file names, or why that is not the host.
+    fn claimed_host(&self, t: &mut Thread) -> JavaResult<Result<&'static Class, String>> {
+        let file = self.file().filter(|_| !self.is_hidden());
+        let Some((file, index)) = file.zip(file.and_then(ClassFile::nest_host)) else {
+            return Ok(Ok(self.as_static()));
+        };
+        let host = match self.resolve_class(t, index) {
+            Ok(host) => host,
+            Err(thrown) if t.pending_is(Exception::VirtualMachineError) => return Err(thrown),
+            Err(_) => {
+                let error = t.take_pending().expect("an exception is pending");
+                let host = mutf8::to_string(file.class_name(index).unwrap_or_default());
+                let error = t.describe_throwable(error);
+                return Ok(Err(format!("Nest host resolution of {self} with host {host} failed: {error}")));
+            }
+        };
+        let fault = if !host.same_package(self) {
+            "types are in different packages"
+        } else if host.is_array() {
+            "host is not an instance class"
+        } else if !host.lists_nest_member(self) {
+            "current type is not listed as a nest member"
+        } else {
+            return Ok(Ok(host));
+        };
+        let [member, host] = [self, host].map(|class| format!("{class} (loader: {})", class.loader()));
+        Ok(Err(format!("Type {member} is not a nest member of type {host}: {fault}")))
     }
 
     fn lists_nest_member(&self, member: &Class) -> bool {
@@ -133,7 +173,7 @@ impl Class {
         if !host.is_permanent() {
             self.keep(t, host.mirror(t).handle())?;
         }
-        self.lazy().nest_host.get_or_init(|| host);
+        self.lazy().nest.get_or_init(|| Nest { host, rejection: None });
         Ok(())
     }
 }

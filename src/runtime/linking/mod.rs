@@ -10,7 +10,7 @@ mod selection;
 mod verification;
 
 pub use access::check_class_access;
-pub(crate) use access::check_supertypes;
+pub(crate) use access::{Nest, check_supertypes};
 pub use remembered_error::RememberedError;
 pub use resolution::{resolve_field, resolve_method};
 pub(crate) use verification::verify;

@@ -36,6 +36,10 @@ impl RememberedError {
         Ok(RememberedError { error: Summary::of(t, owner, error)?, cause })
     }
 
+    pub fn without_cause(self) -> RememberedError {
+        RememberedError { cause: None, ..self }
+    }
+
     pub fn throw(&self, t: &mut Thread) -> Thrown {
         // A cause whose class has no fitting constructor is left out.
         let cause = self.cause.as_ref().and_then(|cause| cause.revive(t).map_err(|_| t.take_pending()).ok());

@@ -4,9 +4,10 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use rjvm_classfile::bytecode::InvokeKind;
 use rjvm_classfile::{AccessFlags, ClassFile, MemberRef, Tag, descriptor, mutf8};
 
-use super::access::can_access_member;
+use super::access::{can_access_member, explain_member_denial};
 use super::loader_agreement::{constrain_call, constrain_field_use};
 use super::{RememberedError, check_class_access};
 use crate::{Class, ConstantSlot, Exception, Field, Handle, JavaResult, Method, Thread, throw};
@@ -133,17 +134,20 @@ impl Class {
         self.resolve_to(t, index, |t| resolve_field(t, Some(self), class, member.name, member.descriptor))
     }
 
-    /// The class that the entry names, and the method.
-    pub fn resolve_method(&self, t: &mut Thread, index: u16) -> JavaResult<(&'static Class, &'static Method)> {
+    /// The class that the entry names, and the method. The kind of call only picks the words of an error.
+    pub fn resolve_method(
+        &self,
+        t: &mut Thread,
+        index: u16,
+        kind: InvokeKind,
+    ) -> JavaResult<(&'static Class, &'static Method)> {
         let (class, MemberRef { name, descriptor, is_interface, .. }) = self.member(t, index, false)?;
-        let resolve = |t: &mut Thread| {
-            let bound = || class.lookup_method(name, descriptor).filter(|method| !method.is_virtual());
-            if let Some(method) = (class.is_interface() != is_interface).then(bound).flatten() {
-                let tag = if is_interface { "Methodref" } else { "InterfaceMethodref" };
-                throw!(t, IncompatibleClassChangeError, "Method '{method}' must be {tag} constant");
-            }
-            resolve_method(t, Some(self), class, name, descriptor, is_interface)
-        };
+        if class.is_interface() != is_interface && matches!(kind, InvokeKind::Static | InvokeKind::Special) {
+            let method = descriptor::external_method(class.name(), name, descriptor);
+            let tag = if is_interface { "Methodref" } else { "InterfaceMethodref" };
+            throw!(t, IncompatibleClassChangeError, "Method '{method}' must be {tag} constant");
+        }
+        let resolve = |t: &mut Thread| resolve_method(t, Some(self), class, name, descriptor, is_interface);
         Ok((class, self.resolve_to(t, index, resolve)?))
     }
 
@@ -195,8 +199,8 @@ pub fn resolve_field(
     let Some(caller) = caller.map(Class::original) else { return Ok(field) };
     let holder = field.class();
     if !can_access_member(t, caller, class, holder, field.flags())? {
-        let (visibility, places) = (visibility(field.flags()), caller.describe_places(holder));
-        throw!(t, IllegalAccessError, "class {caller} tried to access {visibility}field {field} ({places})");
+        let (visibility, reason) = (visibility(field.flags()), explain_member_denial(caller, holder, field.flags()));
+        throw!(t, IllegalAccessError, "class {caller} tried to access {visibility}field {field} {reason}");
     }
     constrain_field_use(t, caller, field).map(|()| field)
 }
@@ -227,11 +231,11 @@ pub fn resolve_method(
     let is_array_clone = class.is_array() && name == b"clone";
     if !is_array_clone && !can_access_member(t, caller, class, holder, method.flags())? {
         let adjective = if method.is_abstract() { "abstract " } else { "" };
-        let (visibility, places) = (visibility(method.flags()), caller.describe_places(holder));
+        let (visibility, reason) = (visibility(method.flags()), explain_member_denial(caller, holder, method.flags()));
         throw!(
             t,
             IllegalAccessError,
-            "class {caller} tried to access {adjective}{visibility}method '{method}' ({places})"
+            "class {caller} tried to access {adjective}{visibility}method '{method}' {reason}"
         );
     }
     constrain_call(t, caller, method).map(|()| method)

@@ -9,7 +9,7 @@ use crate::{Class, Exception, JavaResult, Method, Thread, Thrown, throw};
 
 enum Failure {
     NotImplemented,
-    NotPublic(&'static Method),
+    NotPublic,
     /// With the abstract method that was selected, if there is one.
     Abstract(Option<&'static Method>),
     Ambiguous(Vec<&'static Method>),
@@ -47,7 +47,7 @@ impl Class {
             return Ok(unsafe { Method::from_header(known) });
         }
         let selected = match self.inherited(resolved, Method::is_virtual) {
-            Some(method) if !method.flags().is_public() => return Err(Failure::NotPublic(method)),
+            Some(method) if !method.flags().is_public() => return Err(Failure::NotPublic),
             Some(method) => concrete(method)?,
             None => self.default_method(resolved)?,
         };
@@ -94,7 +94,9 @@ impl Class {
         let is_eligible = |it: &Method| !it.is_static() && (!start.is_interface() || it.flags().is_public());
         let selected = start.inherited(resolved, is_eligible).map_or_else(|| start.default_method(resolved), concrete);
         selected.map_err(|failure| match failure {
-            Failure::Abstract(_) => t.throw(Exception::AbstractMethodError, format_args!("'{resolved}'")),
+            Failure::Abstract(selected) => {
+                t.throw(Exception::AbstractMethodError, format_args!("'{}'", selected.unwrap_or(resolved)))
+            }
             failure => start.throw_failure(t, resolved, failure),
         })
     }
@@ -106,7 +108,10 @@ impl Class {
                 Exception::IncompatibleClassChangeError,
                 format_args!("Class {self} does not implement the requested interface {holder}"),
             ),
-            Failure::NotPublic(method) => t.throw(Exception::IllegalAccessError, format_args!("'{method}'")),
+            Failure::NotPublic => {
+                let method = descriptor::external_method(self.name(), resolved.name(), resolved.descriptor());
+                t.throw(Exception::IllegalAccessError, format_args!("'{method}'"))
+            }
             Failure::Ambiguous(methods) => {
                 let names: Vec<_> =
                     methods.iter().map(|it| format!("{}.{name}", mutf8::to_string(it.class().name()))).collect();

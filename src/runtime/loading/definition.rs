@@ -6,6 +6,7 @@ use rjvm_classfile::{ClassFile, FormatError, ParseOptions, descriptor, mutf8};
 use rjvm_logging::log;
 
 use super::constraints::Conflict;
+use super::cycles::Step;
 use super::transformation::{Pass, Subject, Transformed};
 use crate::classes::{Blueprint, Form, MirrorFields};
 use crate::linking::check_supertypes;
@@ -69,7 +70,11 @@ impl Loader {
         let name = name.unwrap_or(file.name()).to_vec();
         if name.starts_with(b"java/") && !self.is_privileged() {
             let package = descriptor::external_name(descriptor::package_of(&name));
-            throw!(t, SecurityException, "Class loader {self} tried to load prohibited package name: {package}");
+            throw!(
+                t,
+                SecurityException,
+                "Class loader (instance of): {self} tried to load prohibited package name: {package}"
+            );
         }
         let (parent, interfaces) = self.load_supertypes(t, &name, &file)?;
         let blueprint = Blueprint {
@@ -126,26 +131,23 @@ impl Loader {
         name: &[u8],
         file: &ClassFile,
     ) -> JavaResult<(Option<&'static Class>, Vec<&'static Class>)> {
-        let entry = (std::ptr::from_ref(self), Box::from(name));
-        if t.deriving.contains(&entry) {
-            throw!(t, ClassCircularityError, "{}", mutf8::to_string(name));
-        }
-        t.check_stack()?;
-        t.deriving.push(entry);
-        let interfaces: JavaResult<Vec<_>> = file.interface_names().map(|name| self.load(t, name)).collect();
-        let loaded = interfaces.and_then(|all| Ok((file.super_name().map(|it| self.load(t, it)).transpose()?, all)));
-        t.deriving.pop();
-        let (parent, interfaces) = loaded?;
-
         let class = || descriptor::external_name(name);
-        if let Some(other) = interfaces.iter().find(|interface| !interface.is_interface()) {
-            let (class, place) = (class(), other.describe_place());
-            throw!(
-                t,
-                IncompatibleClassChangeError,
-                "class {class} can not implement {other}, because it is not an interface ({place})"
-            );
-        }
+        let load_interface = |t: &mut Thread, name| {
+            let other = self.load(t, name)?;
+            if !other.is_interface() {
+                let (class, place) = (class(), other.describe_place());
+                throw!(
+                    t,
+                    IncompatibleClassChangeError,
+                    "class {class} can not implement {other}, because it is not an interface ({place})"
+                );
+            }
+            Ok(other)
+        };
+        let (parent, interfaces) = self.without_cycle(t, Step::Supertypes, name, |t| {
+            let interfaces = file.interface_names().map(|name| load_interface(t, name)).collect::<JavaResult<_>>()?;
+            Ok((file.super_name().map(|name| self.load(t, name)).transpose()?, interfaces))
+        })?;
         match parent {
             Some(it) if it.is_interface() => {
                 throw!(t, IncompatibleClassChangeError, "class {} has interface {it} as super class", class())

@@ -10,6 +10,7 @@ use hashbrown::HashMap;
 use parking_lot::{Mutex, RwLock};
 use rjvm_classfile::{BasicType, descriptor, mutf8};
 
+use super::cycles::Step;
 use crate::{
     Class, Exception, Global, Handle, JavaResult, KnownField, KnownMethod, Module, Obj, Ref, Thread, Value, Weak,
     throw, vm, well_known,
@@ -220,13 +221,17 @@ impl Loader {
         }
     }
 
-    /// Runs `body` with the loader's monitor held, unless the loader is parallel-capable.
+    /// The object that is locked while this loader loads. A parallel-capable loader has none.
+    fn lock_object(&self, t: &Thread) -> Option<Handle> {
+        self.object(t).filter(|object| object.get(t).get_ref(&PARALLEL_LOCKS).is_none())
+    }
+
     pub(super) fn with_loading_lock<R>(
         &self,
         t: &mut Thread,
         body: impl FnOnce(&mut Thread) -> JavaResult<R>,
     ) -> JavaResult<R> {
-        match self.object(t).filter(|object| object.get(t).get_ref(&PARALLEL_LOCKS).is_none()) {
+        match self.lock_object(t) {
             Some(object) => t.synchronized(object, body),
             None => body(t),
         }
@@ -238,9 +243,13 @@ impl Loader {
                 return Ok(Some(class));
             }
             let dotted = t.new_string_modified_utf8(&descriptor::with_dots(name))?;
-            let Some(mirror) = LOAD_CLASS.call(t, &[self.object(t).into(), dotted.into()])?.object() else {
-                return Ok(None);
+            let ask = |t: &mut Thread| LOAD_CLASS.call(t, &[self.object(t).into(), dotted.into()]);
+            // A parallel-capable loader may ask for a class while it loads it, as its agents' transformers do.
+            let answer = match self.lock_object(t) {
+                Some(_) => self.without_cycle(t, Step::LoadClass, name, ask),
+                None => ask(t),
             };
+            let Some(mirror) = answer?.object() else { return Ok(None) };
             let class = mirror.get(t).as_class();
             if class.name() != name || class.file().is_none() {
                 return Ok(None);

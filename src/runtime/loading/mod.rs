@@ -2,6 +2,7 @@
 
 mod boot_path;
 mod constraints;
+mod cycles;
 mod definition;
 mod image;
 mod loader;
@@ -12,6 +13,7 @@ pub mod transformation;
 
 pub use boot_path::BootPath;
 pub(crate) use constraints::Constraints;
+pub(crate) use cycles::Unfinished;
 pub use definition::{Definition, Hidden};
 pub use loader::Loader;
 pub(crate) use loader::Loaders;

@@ -17,8 +17,9 @@ use super::native::stack_bounds;
 use super::registry::Link;
 use super::{Blocker, ThreadObject, WaitCounts};
 use crate::execution::stack::StackState;
+use crate::loading::Unfinished;
 use crate::objects::HandleStack;
-use crate::{Handle, Loader, Obj, vm};
+use crate::{Handle, Obj, vm};
 
 thread_local! {
     static CURRENT: Cell<*mut Thread> = const { Cell::new(ptr::null_mut()) };
@@ -41,8 +42,8 @@ pub struct Thread {
     pub(super) link: &'static Link,
     pub(super) blocker: Cell<Option<Blocker>>,
     pub(super) waits: Cell<WaitCounts>,
-    /// The classes whose supertypes this thread is loading, to detect a cycle.
-    pub(crate) deriving: Vec<(*const Loader, Box<[u8]>)>,
+    /// The classes that this thread is loading, to detect a cycle.
+    pub(crate) loading: Vec<Unfinished>,
     /// Set while an `OutOfMemoryError` is being made.
     pub(crate) is_exhausted: bool,
     random: Cell<u64>,
@@ -80,7 +81,7 @@ impl Thread {
             link,
             blocker: Cell::default(),
             waits: Cell::default(),
-            deriving: Vec::new(),
+            loading: Vec::new(),
             is_exhausted: false,
             random: Cell::new(vm().threads.next_seed()),
             os_id: nix::unistd::gettid().as_raw(),

@@ -19,6 +19,7 @@ use nix::unistd::{alarm, gettid};
 use rjvm_compiler::abi::{MethodHeader, frame};
 use rjvm_options::{Flags, Stream};
 use rjvm_runtime::execution::optimized::after_null_fault;
+use rjvm_runtime::execution::stack::backtrace::Location;
 use rjvm_runtime::{Method, Thread, try_vm};
 
 use super::machine::Registers;
@@ -166,7 +167,7 @@ impl Report {
         }
         self.print("\nJava frames:");
         for frame in thread.java_frames().take(MOST_FRAMES) {
-            self.print(format_args!("\tat {} @{}", crate::threads::describe_frame(frame.into()), frame.bci));
+            self.print(format_args!("\tat {} @{}", Location::from(frame), frame.bci));
         }
     }
 

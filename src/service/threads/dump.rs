@@ -2,8 +2,6 @@
 
 use std::fmt::{self, Write};
 
-use rjvm_classfile::mutf8;
-use rjvm_runtime::execution::stack::backtrace::Location;
 use rjvm_runtime::{Global, Handle, Thread, ThreadObject, ThreadStatus, well_known};
 
 use super::snapshot::{Awaited, Waiting};
@@ -26,20 +24,6 @@ pub fn dump(t: &mut Thread, synchronizers: bool) -> String {
     let mut dump = Dump { t, text: String::new() };
     _ = dump.write(&snapshots, &deadlocks, synchronizers);
     dump.text
-}
-
-/// A frame as a stack trace shows it.
-pub fn describe_frame(frame: Location) -> String {
-    let class = frame.method.class();
-    let version = class.module().version().map(|version| format!("@{version}")).unwrap_or_default();
-    let module = class.module().name().map(|name| format!("{name}{version}/")).unwrap_or_default();
-    let file = frame.method.source().file().and_then(|file| file.source_file());
-    let place = match (file.map(mutf8::to_string), frame.line()) {
-        _ if frame.method.is_native() => "Native Method".into(),
-        (Some(file), line @ 0..) => format!("{file}:{line}"),
-        (file, _) => file.unwrap_or("Unknown Source".into()).into(),
-    };
-    format!("{class}.{}({module}{place})", mutf8::to_string(frame.method.name()))
 }
 
 struct Dump<'t> {
@@ -95,7 +79,7 @@ impl Dump<'_> {
     fn stack(&mut self, snapshot: &Snapshot) -> fmt::Result {
         let mut monitors = snapshot.stack.locks.iter().peekable();
         for (index, &frame) in snapshot.stack.frames.iter().enumerate() {
-            writeln!(self.text, "\tat {}", describe_frame(frame))?;
+            writeln!(self.text, "\tat {frame}")?;
             if let Some(Awaited { object, how, .. }) = snapshot.awaited.as_ref().filter(|_| index == 0) {
                 let verb = match how {
                     Waiting::ToLock => "waiting to lock",

@@ -10,7 +10,7 @@ mod snapshot;
 use std::time::Duration;
 
 pub use deadlock::find_deadlocks;
-pub use dump::{describe_frame, dump};
+pub use dump::dump;
 use nix::time::{ClockId, clock_gettime};
 use rjvm_runtime::{Obj, Thread, ThreadObject};
 pub use snapshot::{Detail, Snapshot};

@@ -55,7 +55,9 @@ impl Snapshot {
     /// Takes a snapshot of each thread that is alive.
     pub fn of_each(t: &mut Thread, threads: &[Option<Handle>], detail: Detail) -> Vec<Option<Snapshot>> {
         let take = |t: &mut Thread, thread| {
-            vm().threads.with(t, thread, |target| Snapshot::take(target, thread, detail.depth))
+            vm().threads
+                .with(t, thread, |target| Snapshot::take(target, thread, detail.depth))
+                .map(|it| Snapshot { is_in_native: it.is_in_native && it.os_id != t.os_id(), ..it })
         };
         let mut snapshots: Vec<_> = threads.iter().map(|&thread| take(t, thread?)).collect();
         find_owners(t, snapshots.iter_mut().flatten().filter_map(|it| it.awaited.as_mut()).collect());
@@ -76,7 +78,7 @@ impl Snapshot {
 
     fn take(target: &Thread, thread: Handle, depth: usize) -> Snapshot {
         let status = ThreadObject(target.carrier()).status_code();
-        let mut stack = Stack::of_carrier(target, Selection { max_depth: depth, with_hidden: false });
+        let mut stack = Stack::of_carrier(target, Selection { max_depth: depth, with_hidden: true });
         stack.locks.retain(|lock| holds(target, lock.object.get(target)));
         let is_at_native_method = || target.java_frames().next().is_some_and(|frame| frame.method.is_native());
         Snapshot {

@@ -58,6 +58,8 @@ public class LinkageMessages {
         lookups();
         constants();
         instructions();
+        specialCalls();
+        nests();
         definitions();
         constraints();
     }
@@ -101,7 +103,7 @@ public class LinkageMessages {
         Show.Loader loader = new Show.Loader().add("Test", builder -> builder.withMethodBody("run",
                 MethodTypeDesc.of(CD_Object), ACC_PUBLIC | ACC_STATIC, body.andThen(CodeBuilder::areturn)));
         show(label, () -> loader.bind("Test", "run").get());
-        Show.value(label + " again", () -> loader.bind("Test", "run").get());
+        show(label + " again", () -> loader.bind("Test", "run").get());
     }
 
     static void handle(String label, DirectMethodHandleDesc.Kind kind, ClassDesc owner, String name, String descriptor) {
@@ -156,7 +158,39 @@ public class LinkageMessages {
         run("invokestatic of an interface", code -> code.invokestatic(GREETER, "make", text, false));
         run("inherited constructor", code -> code.new_(CD_Integer).dup().invokespecial(CD_Integer, "<init>", MTD_void));
         run("new of abstract", code -> code.new_(PARTIAL).aconst_null());
+        run("new of Class", code -> code.new_(CD_Class).aconst_null());
+        run("invokestatic of an absent method of an interface", code -> code.invokestatic(GREETER, "absent", text, false));
+        run("invokevirtual of an interface", code -> code.aconst_null().invokevirtual(GREETER, "make", text));
         run("not exported", code -> code.ldc(ClassDesc.of("jdk.internal.misc.VM")));
+    }
+
+    /** The verifier takes any object for an interface, so the instruction has to check its receiver. */
+    static void specialCalls() throws Exception {
+        ClassDesc face = ClassDesc.of("Face");
+        MethodTypeDesc text = MethodTypeDesc.of(CD_String), call = MethodTypeDesc.of(CD_Object, CD_Object);
+        Show.Loader loader = new Show.Loader().add("Member", builder -> Show.Loader.extend(builder, "java.lang.Object").withInterfaceSymbols(face));
+        loader.add("Face", builder -> {
+            builder.withFlags(ACC_PUBLIC | ACC_INTERFACE | ACC_ABSTRACT).withInterfaceSymbols(GREETER);
+            builder.withMethodBody("own", text, ACC_PRIVATE, code -> code.ldc("own").areturn());
+            Map.of("own", face, "greet", GREETER, "make", GREETER).forEach((name, owner) -> builder.withMethodBody(name, call,
+                    ACC_PUBLIC | ACC_STATIC, code -> code.aload(0).invokespecial(owner, name, text, true).areturn()));
+        });
+        for (String name : List.of("own", "greet", "make")) {
+            Method method = loader.loadClass("Face").getMethod(name, Object.class);
+            Object member = loader.make("Member");
+            show("invokespecial of " + name, () -> method.invoke(null, member));
+            Show.hot("and hot", 2000, () -> method.invoke(null, member));
+            show("and on a stranger", () -> method.invoke(null, new Whole()));
+        }
+    }
+
+    static void nests() {
+        for (ClassDesc host : List.of(ClassDesc.of("Absent"), ClassDesc.of("Host"), CD_String, CD_int.arrayType())) {
+            Show.Loader loader = new Show.Loader().add("Host", builder -> builder.withField("own", CD_Object, ACC_PRIVATE | ACC_STATIC));
+            loader.add("Test", builder -> builder.with(NestHostAttribute.of(host)).withMethodBody("run", MethodTypeDesc.of(CD_Object),
+                    ACC_PUBLIC | ACC_STATIC, code -> code.getstatic(ClassDesc.of("Host"), "own", CD_Object).areturn()));
+            show("claims the nest of " + host.displayName(), () -> loader.bind("Test", "run").get());
+        }
     }
 
     static void define(String label, String name, Consumer<ClassBuilder> builder) {
@@ -167,6 +201,10 @@ public class LinkageMessages {
         define("final superclass", "Test", builder -> builder.withSuperclass(CD_String));
         define("interface as superclass", "Test", builder -> builder.withSuperclass(GREETER));
         define("class as interface", "Test", builder -> builder.withInterfaceSymbols(PARTIAL));
+        define("interfaces come first", "Test", builder -> builder.withSuperclass(ClassDesc.of("Absent")).withInterfaceSymbols(PARTIAL));
+        show("loader that asks itself", () -> Class.forName("a.B", false, new ClassLoader() {
+            @Override public Class<?> loadClass(String name) throws ClassNotFoundException { return Class.forName(name, false, this); }
+        }));
         define("own superclass", "Test", builder -> builder.withSuperclass(ClassDesc.of("Test")));
         define("absent superclass", "Test", builder -> builder.withSuperclass(ClassDesc.of("Absent")));
         define("sealed interface", "Test", builder -> builder.withInterfaceSymbols(CD_ConstantDesc));
@@ -175,6 +213,7 @@ public class LinkageMessages {
         define("private superclass", "Test", builder -> builder.withSuperclass(ClassDesc.of("java.io.FileSystem")));
         define("final method", "Test", builder -> builder.withMethodBody("notify", MTD_void, ACC_PUBLIC, CodeBuilder::return_));
         define("prohibited package", "java.lang.Test", _ -> {});
+        show("prohibited package, unnamed", () -> new Show.Loader().define(null, ClassFile.of().build(ClassDesc.of("java.lang.Test"), _ -> {})));
         byte[] bytes = Show.Loader.bytesOf(Polite.class);
         show("wrong name", () -> new Show.Loader().define("Other", bytes));
         show("twice", () -> {
@@ -183,6 +222,7 @@ public class LinkageMessages {
         });
         show("declaring class of a copy", () -> new Show.Loader().define(null, bytes).getDeclaringClass());
         show("declaring class of a hidden class", () -> LOOKUP.defineHiddenClass(bytes, false).lookupClass().getDeclaringClass());
+        show("code source of an array", () -> Whole[].class.getProtectionDomain().getCodeSource());
         show("array of a hidden class", () -> LOOKUP.defineHiddenClass(bytes, false).lookupClass().arrayType().getName());
         for (String name : List.of("", "a/b", "[V", "[La.B;", "[Ljava.lang.String", "int", "Ljava.lang.String;", "[".repeat(256) + "I")) {
             String label = name.substring(0, Math.min(20, name.length()));

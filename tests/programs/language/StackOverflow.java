@@ -55,6 +55,19 @@ public class StackOverflow {
 
     static void handled(MethodHandle self) throws Throwable { self.invokeExact(self); }
 
+    /** Nothing has made its loader look for the catch type before the overflow. */
+    public static class Unprepared {
+        static int dive() { return dive() + 1; }
+
+        public static Object run() {
+            try {
+                return dive();
+            } catch (Throwable thrown) {
+                return "caught";
+            }
+        }
+    }
+
     static int bounded(int n) { return n == 0 ? 0 : bounded(n - 1) + 1; }
 
     static void suite(String where) throws Exception {
@@ -82,6 +95,7 @@ public class StackOverflow {
         Thread.ofPlatform().stackSize(256 << 10).start(Show.task(() -> suite("small stack"))).join();
         Thread.ofPlatform().stackSize(256 << 20).start(() -> Show.value("large stack", () -> bounded(300_000))).join();
         Show.value("default stack holds 5000 frames", () -> bounded(5000));
+        Show.value("catch type needs loading", new Show.Loader().copy(Unprepared.class).bind("StackOverflow$Unprepared", "run"));
         Show.value("in an initializer", () -> Doomed.value);
         Show.value("after that", () -> Doomed.value);
         try {

@@ -30,6 +30,11 @@ public class OutOfMemory {
     }
 
     public static void main(String[] args) throws Exception {
+        try {
+            fill(1000);
+        } catch (OutOfMemoryError e) {
+            Show.line("a full heap leaves a trace", Show.all(e.getMessage(), e.getStackTrace()));
+        }
         Show.message("one large array", () -> Show.all(new byte[100_000_000], 0));
         Show.value("longest array", () -> new byte[Integer.MAX_VALUE]);
         Show.value("size overflows 32 bits", () -> new long[1 << 29]);

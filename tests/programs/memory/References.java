@@ -79,6 +79,7 @@ public class References {
         WeakReference<Object> behind = new WeakReference<>(soft.get()[0]);
         System.gc();
         Show.line("a softly reachable object keeps its weak references", soft.refersTo(null) || !behind.refersTo(null));
+        Show.line("cleared before any refusal", Show.all(Show.outcome(() -> new long[1 << 30]), soft.refersTo(null)));
         List<SoftReference<byte[]>> cache = new ArrayList<>();
         for (int i = 0; i < 1500; i++) cache.add(new SoftReference<>(new byte[100_000]));
         Show.line("a soft cache gives way", cache.stream().anyMatch(reference -> reference.refersTo(null)));

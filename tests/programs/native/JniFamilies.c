@@ -59,6 +59,12 @@ PRIMITIVE(Long, jlong, j, "J")
 PRIMITIVE(Float, jfloat, f, "F")
 PRIMITIVE(Double, jdouble, d, "D")
 
+NATIVE(void, storeBooleans, jint bits) {
+    jclass owner = JNI(GetObjectClass, self);
+    JNI(SetBooleanField, self, JNI(GetFieldID, owner, "z", "Z"), bits);
+    JNI(SetStaticBooleanField, owner, JNI(GetStaticFieldID, owner, "zz", "Z"), bits);
+}
+
 /* Deletes the older of two live references each time, so no deleted one is ever the newest. */
 NATIVE(jint, distinctLocals, jint count) {
     jobject seen[64], older = JNI(NewLocalRef, self);

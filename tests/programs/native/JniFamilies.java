@@ -30,6 +30,7 @@ public class JniFamilies {
     double next(double x) { return step(x); } static double step(double x) { return x / 2; }
     native double throughDouble(double x); native Object arrayOfDouble(double x);
 
+    native void storeBooleans(int bits);
     native int distinctLocals(int count);
     native String referenceTypes(Object argument);
     native String substring(String text, int start, int length);
@@ -50,6 +51,10 @@ public class JniFamilies {
         Show.line("long", Show.all(throughLong(1L << 40), j, jj, arrayOfLong(j)));
         Show.line("float", Show.all(throughFloat(3f), f, ff, arrayOfFloat(f)));
         Show.line("double", Show.all(throughDouble(3d), d, dd, arrayOfDouble(d)));
+        for (int bits : new int[] {2, 3}) {
+            storeBooleans(bits);
+            Show.line("boolean fields from " + bits, Show.all(z, zz));
+        }
         Show.line("deleted references are reused", distinctLocals(100_000) < 64);
         Show.line("reference types", referenceTypes("argument"));
         Show.line("regions", Show.all(substring("narrow", 1, 3), substring("\u4e2dwide", 1, 4), substring("end", 3, 0)));

@@ -74,6 +74,8 @@ public class ExtendedBeans {
         Object outer = new StringBuilder(), inner = new int[0];
         Thread waiter = Show.start(() -> { synchronized (outer) { waitOn(inner); } });
         Show.await(waiter, Thread.State.WAITING);
+        Show.line("hidden frames", Stream.of(threads.getThreadInfo(waiter.threadId(), 99).getStackTrace()).map(StackTraceElement::getMethodName).toList());
+        Show.line("asking is not native code", threads.getThreadInfo(Thread.currentThread().threadId()).isInNative());
         Show.line("untimed", threads.getThreadInfo(waiter.threadId()).getWaitedTime());
         threads.setThreadContentionMonitoringEnabled(true);
         synchronized (inner) {

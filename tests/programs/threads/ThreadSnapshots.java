@@ -26,6 +26,7 @@ public class ThreadSnapshots {
         int frames = 0;
         for (String line : lines) {
             if (line.contains("ThreadSnapshots.holding(")) frames++;
+            if (line.contains("ThreadSnapshots.holding(") && frames == 1) notes.add(line);
             if (line.startsWith("- ")) notes.add(frames + line.substring(1).replaceAll("@\\p{XDigit}+", ""));
         }
         return lines.getFirst().replaceAll("^#\\d+ | \\S+$", "") + " " + notes;

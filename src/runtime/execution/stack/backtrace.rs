@@ -1,9 +1,11 @@
 //! Stack traces in their compact form: what a throwable keeps until someone asks for its elements.
 //!
 //! A backtrace is a `long[]` with one [`Location`] a frame. If any of those classes can unload, it is an `Object[]`
-//! instead, of that array and then their mirrors.
+//! instead, of that array and then their mirrors. One that was made ahead has zeros after its last frame.
 
-use rjvm_classfile::BasicType;
+use std::fmt;
+
+use rjvm_classfile::{BasicType, mutf8};
 use rjvm_compiler::abi::MethodHeader;
 use smallvec::SmallVec;
 
@@ -29,6 +31,8 @@ pub struct Location {
 const BCI_SHIFT: u32 = 48;
 /// In the first location: the exception came from a hidden frame above it.
 const HIDDEN_ABOVE: i64 = 1;
+/// The room in a backtrace that is made before it is needed.
+const RESERVED_FRAMES: usize = 32;
 
 const UNKNOWN_LINE: i32 = -1;
 const NATIVE_LINE: i32 = -2;
@@ -62,6 +66,22 @@ impl Location {
     }
 }
 
+/// As a thread dump shows it.
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let class = self.method.class();
+        let version = class.module().version().map(|version| format!("@{version}")).unwrap_or_default();
+        let module = class.module().name().map(|name| format!("{name}{version}/")).unwrap_or_default();
+        let file = self.method.source().file().and_then(|file| file.source_file());
+        let place = match (file.map(mutf8::to_string), self.line()) {
+            _ if self.method.is_native() => "Native Method".into(),
+            (Some(file), line @ 0..) => format!("{file}:{line}").into(),
+            (file, _) => file.unwrap_or("Unknown Source".into()),
+        };
+        write!(f, "{class}.{}({module}{place})", mutf8::to_string(self.method.name()))
+    }
+}
+
 /// The most frames that a stack trace shows.
 pub fn depth_limit() -> usize {
     match vm().options.flags.max_java_stack_trace_depth {
@@ -72,7 +92,13 @@ pub fn depth_limit() -> usize {
 
 /// The frames in the `backtrace` field of a throwable.
 pub fn locations(backtrace: Obj<'_>) -> Vec<Location> {
-    words(backtrace).elements::<i64>().to_vec().into_iter().map(Location::unpack).collect()
+    words(backtrace)
+        .elements::<i64>()
+        .to_vec()
+        .into_iter()
+        .take_while(|&word| word != 0)
+        .map(Location::unpack)
+        .collect()
 }
 
 /// The instruction that made `throwable`, unless it is in a hidden method.
@@ -100,6 +126,22 @@ impl Thread {
         backtrace.record(self.locations().skip_while(is_own));
         backtrace.store(self, throwable)
     }
+
+    /// Gives `throwable` the room for [`fill_in_reserved_trace`](Self::fill_in_reserved_trace).
+    pub(crate) fn reserve_trace(&mut self, throwable: Handle) -> JavaResult<()> {
+        let backtrace = new_backtrace(self, &[0; RESERVED_FRAMES], RESERVED_FRAMES)?;
+        throwable.get(self).set_handle(&BACKTRACE, Some(backtrace));
+        Ok(())
+    }
+
+    /// Records the top of the current stack, and needs no heap.
+    pub(crate) fn fill_in_reserved_trace(&self, throwable: Obj<'_>) {
+        let reserved = throwable.get_ref(&BACKTRACE).expect("room was reserved");
+        let mut backtrace = Backtrace::default();
+        backtrace.record(self.locations().filter(|frame| !frame.method.is_hidden()).take(RESERVED_FRAMES));
+        words(reserved).elements().copy_from(0, &backtrace.words);
+        backtrace.attach(reserved, throwable);
+    }
 }
 
 /// A backtrace on its way to the heap. Its frames keep their classes loaded until it is stored.
@@ -114,6 +156,9 @@ impl Backtrace {
     pub(crate) fn record(&mut self, mut frames: impl Iterator<Item = Location>) {
         let Backtrace { words, unloadable } = self;
         let (mut flags, limit) = (0, depth_limit());
+        if !vm().options.flags.stack_trace_in_throwable {
+            return;
+        }
         frames.any(|frame| {
             if frame.method.is_hidden() {
                 flags |= if words.is_empty() { HIDDEN_ABOVE } else { 0 };
@@ -129,21 +174,27 @@ impl Backtrace {
     }
 
     pub(crate) fn store(&self, t: &mut Thread, throwable: Handle) -> JavaResult<()> {
-        let Backtrace { words, unloadable } = self;
-        let mut backtrace = t.new_array_of(words)?;
-        if !unloadable.is_empty() {
-            let object = OBJECT.load(t)?;
-            let holder = t.new_object_array(object, 1 + unloadable.len())?;
-            let mirrors = unloadable.iter().map(|class| class.mirror(t));
-            for (index, element) in std::iter::once(backtrace.get(t)).chain(mirrors).enumerate() {
-                holder.get(t).set_element(index, Some(element));
-            }
-            backtrace = holder;
-        }
-        let throwable = throwable.get(t);
-        throwable.set_ref(&BACKTRACE, Some(backtrace.get(t)));
-        throwable.set_ref(&STACK_TRACE, None);
-        throwable.set(&DEPTH, words.len() as i32);
+        let backtrace = new_backtrace(t, &self.words, self.unloadable.len())?;
+        self.attach(backtrace.get(t), throwable.get(t));
         Ok(())
     }
+
+    /// Completes `backtrace`, which has the words already, and gives it to `throwable`.
+    fn attach(&self, backtrace: Obj<'_>, throwable: Obj<'_>) {
+        for (index, class) in (1..).zip(&self.unloadable) {
+            backtrace.set_element(index, Some(class.mirror(backtrace.thread())));
+        }
+        throwable.set_ref(&BACKTRACE, Some(backtrace));
+        throwable.set_ref(&STACK_TRACE, None);
+        throwable.set(&DEPTH, self.words.len() as i32);
+    }
+}
+
+fn new_backtrace(t: &mut Thread, words: &[i64], mirrors: usize) -> JavaResult<Handle> {
+    let words = t.new_array_of(words)?;
+    if mirrors == 0 {
+        return Ok(words);
+    }
+    let object = OBJECT.load(t)?;
+    t.new_object_array(object, 1 + mirrors).inspect(|holder| holder.get(t).set_element(0, Some(words.get(t))))
 }

@@ -2,16 +2,20 @@
 //!
 //! Frames are dropped one by one, by moving the anchor. So the stack is whole at every step, should a catch type need
 //! loading or a lock need the slow path, and Java code that runs meanwhile sees only the frames that are left.
+//! The unwinder itself still runs above the dropped frames, where an overflow has left no room for a class loader. So
+//! before it resolves a catch type, it starts over on the shorter stack.
 
 use rjvm_compiler::abi::frame as layout;
 use rjvm_optimizer::code::Reason;
 
 use super::frames::{Frame, FrameKind};
 use crate::execution::optimized::deoptimize;
+use crate::execution::stubs;
 use crate::{Class, Handle, JavaResult, Method, Thread, throw};
 
 /// Sets the thread to resume at a handler, or to return from the latest upcall with the exception pending.
 pub(crate) fn unwind(t: &mut Thread) {
+    let start = t.context.anchor.get();
     loop {
         let frame = t.top_frame();
         match frame.kind {
@@ -21,11 +25,14 @@ pub(crate) fn unwind(t: &mut Thread) {
             FrameKind::Optimized(..) | FrameKind::Native => {}
             FrameKind::Interpreted | FrameKind::Baseline(..) => {
                 let position = frame.position();
-                if !position.is_entering
-                    && let Some(handler) = find_handler(t, frame.method(), position.bci)
-                {
-                    frame.prepared().history.note_failure(position.bci, Reason::Exception);
-                    return catch(t, &frame, handler);
+                let search = |t| find_handler(t, frame.method(), position.bci, frame.record == start);
+                match if position.is_entering { Search::Absent } else { search(t) } {
+                    Search::Found(handler) => {
+                        frame.prepared().history.note_failure(position.bci, Reason::Exception);
+                        return catch(t, &frame, handler);
+                    }
+                    Search::Unresolved => return t.transfer(stubs().leave_runtime, frame.record, frame.record),
+                    Search::Absent => {}
                 }
                 if let Some(depth) = frame.lock_depth() {
                     release_locks(t, &frame, depth);
@@ -37,13 +44,28 @@ pub(crate) fn unwind(t: &mut Thread) {
     }
 }
 
-/// The bci of the handler in `method` for the pending exception, thrown at `bci`. If a catch type fails to resolve, that
+enum Search {
+    /// With the handler's bci.
+    Found(u16),
+    Absent,
+    /// It takes a catch type that is not resolved yet to tell.
+    Unresolved,
+}
+
+/// Looks in `method` for the handler of the pending exception, thrown at `bci`. If a catch type fails to resolve, that
 /// error takes the exception's place.
-fn find_handler(t: &mut Thread, method: &'static Method, bci: u16) -> Option<u16> {
-    let handlers = method.prepared()?.code.handlers();
-    let mut covering = handlers.filter(|handler| handler.covers(bci.into()));
-    let found = covering.find(|handler| handler.catch_type.is_none_or(|index| catches(t, method.source(), index)));
-    found.map(|handler| handler.target as u16)
+fn find_handler(t: &mut Thread, method: &'static Method, bci: u16, may_resolve: bool) -> Search {
+    let handlers = method.prepared().into_iter().flat_map(|prepared| prepared.code.handlers());
+    for handler in handlers.filter(|handler| handler.covers(bci.into())) {
+        match handler.catch_type {
+            Some(index) if !may_resolve && method.source().resolved_class(index).is_none() => {
+                return Search::Unresolved;
+            }
+            Some(index) if !catches(t, method.source(), index) => {}
+            _ => return Search::Found(handler.target as u16),
+        }
+    }
+    Search::Absent
 }
 
 fn catches(t: &mut Thread, class: &'static Class, index: u16) -> bool {
