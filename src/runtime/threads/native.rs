@@ -9,14 +9,14 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::{io, ptr};
 
-use crate::execution::stack::STACK_RESERVE;
+use crate::execution::stack::native_stack_size;
 
 /// What a thread gets that asks for less.
 const SMALLEST_STACK: usize = 64 << 10;
 
 type Task = Box<dyn FnOnce() + Send>;
 
-/// Starts a thread with room for `stack_size` bytes of Java frames.
+/// Starts a thread for which Java asks a stack of `stack_size` bytes.
 pub fn spawn_native(name: &str, stack_size: usize, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
     extern "C" fn run(task: *mut c_void) -> *mut c_void {
         // SAFETY: `spawn_native` has given the box to this thread.
@@ -36,7 +36,7 @@ pub fn spawn_native(name: &str, stack_size: usize, body: impl FnOnce() + Send + 
         let attributes = attributes.as_mut_ptr();
         libc::pthread_attr_init(attributes);
         libc::pthread_attr_setdetachstate(attributes, libc::PTHREAD_CREATE_DETACHED);
-        libc::pthread_attr_setstacksize(attributes, stack_size.max(SMALLEST_STACK).saturating_add(STACK_RESERVE));
+        libc::pthread_attr_setstacksize(attributes, native_stack_size(stack_size.max(SMALLEST_STACK)));
         let error = libc::pthread_create(thread.as_mut_ptr(), attributes, run, task.cast());
         libc::pthread_attr_destroy(attributes);
         if error != 0 {

@@ -70,6 +70,8 @@ public class StackOverflow {
 
     static int bounded(int n) { return n == 0 ? 0 : bounded(n - 1) + 1; }
 
+    static long nested(int n, long a, Object b) { return n == 0 ? 0 : 1 + Math.max(a, Math.max(a, nested(n - 1, a, b))); }
+
     static void suite(String where) throws Exception {
         Method method = StackOverflow.class.getMethod("reflective", Method.class);
         MethodHandle handle = MethodHandles.lookup()
@@ -95,6 +97,7 @@ public class StackOverflow {
         Thread.ofPlatform().stackSize(256 << 10).start(Show.task(() -> suite("small stack"))).join();
         Thread.ofPlatform().stackSize(256 << 20).start(() -> Show.value("large stack", () -> bounded(300_000))).join();
         Show.value("default stack holds 5000 frames", () -> bounded(5000));
+        Show.value("and 5500 with operands", () -> nested(5500, 0, LOCK));
         Show.value("catch type needs loading", new Show.Loader().copy(Unprepared.class).bind("StackOverflow$Unprepared", "run"));
         Show.value("in an initializer", () -> Doomed.value);
         Show.value("after that", () -> Doomed.value);

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! low                                                             high
-//! | for Rust and C | for @ReservedStackAccess | for Java, as -Xss asks |
+//! | for Rust and C | for @ReservedStackAccess | for Java               |
 //!                                             ^ the limit
 //! ```
 //!
@@ -25,11 +25,17 @@ const RESERVED_ZONE: usize = 16 << 10;
 /// How many frames from the top a method with `@ReservedStackAccess` can be, and still lend its callees the reserve.
 const RESERVED_DEPTH: usize = 64;
 
-/// What a thread's stack needs on top of the size that Java asked for.
-pub const STACK_RESERVE: usize = NATIVE_ZONE + RESERVED_ZONE;
+/// What a thread's stack needs on top of Java's part.
+const STACK_RESERVE: usize = NATIVE_ZONE + RESERVED_ZONE;
 
 static STACK_OVERFLOW_ERROR: KnownClass = KnownClass::new("java/lang/StackOverflowError");
 static SCOPED_VALUE_BINDINGS: KnownField<Ref> = KnownField::new("java/lang/Thread", "scopedValueBindings");
+
+/// Java gets half as much again as it asks for. An unoptimized frame has room for its whole operand stack, so it can be
+/// larger than HotSpot's, by which programs have chosen their sizes.
+pub fn native_stack_size(asked: usize) -> usize {
+    asked.saturating_add(asked / 2 + STACK_RESERVE)
+}
 
 #[derive(Default)]
 pub struct StackState {

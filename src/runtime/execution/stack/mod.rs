@@ -14,4 +14,4 @@ pub(super) mod unwind;
 pub(crate) mod watermark;
 
 pub use java_frames::JavaFrame;
-pub(crate) use limit::{STACK_RESERVE, StackState};
+pub(crate) use limit::{StackState, native_stack_size};
