@@ -5,7 +5,8 @@ use std::num::Wrapping;
 
 use rjvm_classfile::BasicType;
 
-use super::call::{Bytes, Call, Chars, Ints, Outcome, Utf16, View, found, int};
+use super::call::{Bytes, Call, Chars, Ints, Outcome, Utf16, View, aside, found, int};
+use super::short;
 use crate::machine::vectorized;
 use crate::slices::SLICE_BYTES;
 
@@ -23,71 +24,90 @@ pub(super) fn first_hit<A: Copy, B: Copy>(a: &[A], b: &[B], is_hit: impl Fn(A, B
     zip(&a[start..], &b[start..]).position(|(&a, &b)| is_hit(a, b)).map(|index| start + index)
 }
 
-/// The first index at which two runs of one length differ.
+/// The first index at which `count` items of two arrays differ. Each is given by its slot and a start.
 #[inline(always)]
-pub(super) fn first_difference<T: Copy + Eq>(a: &[T], b: &[T]) -> Option<usize> {
-    let per_word = size_of::<u64>() / size_of::<T>();
-    let length = a.len().min(b.len());
-    if length < per_word || length >= 2 * LANES {
-        return first_hit(a, b, |a, b| a != b);
+pub(super) fn first_difference<V: View>(
+    call: &mut impl Call,
+    [(a, a_start), (b, b_start)]: [(usize, usize); 2],
+    count: usize,
+) -> Outcome<Option<usize>> {
+    if let (Some(a), Some(b)) = (call.short::<V>(a, a_start, count), call.short::<V>(b, b_start, count)) {
+        return Ok(short::first::<V::Item>(a.differences(b)));
     }
-    let mut start = 0;
-    loop {
-        // SAFETY: the word lies within both runs, whose items are plain integers.
-        let [x, y] = [a, b].map(|run| u64::from_le(unsafe { run.as_ptr().add(start).cast::<u64>().read_unaligned() }));
-        if x != y {
-            return Some(start + (x ^ y).trailing_zeros() as usize / (8 * size_of::<T>()));
-        }
-        if start + per_word == length {
-            return None;
-        }
-        // The last word overlaps the one before it.
-        start = (start + per_word).min(length - per_word);
-    }
+    aside(move || {
+        call.position(count, |call, part| {
+            Ok(first_hit(call.items::<V>(a, a_start, part)?, call.items::<V>(b, b_start, part)?, |a, b| a != b))
+        })
+    })
 }
 
+#[inline(always)]
 pub(super) fn mismatch<V: View>(call: &mut impl Call) -> Outcome {
-    found(call.position(call.count(2), |call, part| {
-        Ok(first_difference(call.items::<V>(0, 0, part)?, call.items::<V>(1, 0, part)?))
-    })?)
+    found(first_difference::<V>(call, [(0, 0), (1, 0)], call.count(2))?)
 }
 
+#[inline(always)]
 pub(super) fn mismatch_in_ranges<V: View>(call: &mut impl Call) -> Outcome {
-    found(
-        call.position(call.count(4), |call, part| {
-            Ok(first_difference(call.run::<V>(0, part)?, call.run::<V>(2, part)?))
-        })?,
-    )
+    found(first_difference::<V>(call, [(0, call.index(1)), (2, call.index(3))], call.count(4))?)
 }
+
+/// The most items that are hashed as one sum.
+const GROUP: usize = 256;
+/// The powers of 31, down to 1.
+const POWERS: &[Wrapping<u32>; GROUP + 1] = &{
+    let mut powers = [Wrapping(1); GROUP + 1];
+    let mut exponent = 0;
+    while exponent <= GROUP {
+        powers[GROUP - exponent].0 = 31_u32.wrapping_pow(exponent as u32);
+        exponent += 1;
+    }
+    powers
+};
 
 /// Continues `hash = 31 * hash + item`, as a sum of products that don't wait for each other.
 #[inline(always)]
-fn polynomial<T: Copy>(hash: Wrapping<u32>, items: &[T], widen: impl Fn(T) -> u32) -> Wrapping<u32> {
-    const GROUP: usize = 256;
-    /// The powers of 31, down to 1.
-    static POWERS: [Wrapping<u32>; GROUP + 1] = {
-        let mut powers = [Wrapping(1); GROUP + 1];
-        let mut exponent = 0;
-        while exponent <= GROUP {
-            powers[GROUP - exponent].0 = 31_u32.wrapping_pow(exponent as u32);
-            exponent += 1;
-        }
-        powers
-    };
-    let add_group = |hash: Wrapping<u32>, group: &[T]| {
-        let weights = &POWERS[GROUP - group.len()..];
-        zip(group, &weights[1..]).fold(hash * weights[0], |sum, (&item, weight)| sum + Wrapping(widen(item)) * weight)
-    };
+fn add_group<T: Copy>(hash: Wrapping<u32>, group: &[T], widen: impl Fn(T) -> u32) -> Wrapping<u32> {
+    let weights = &POWERS[GROUP - group.len()..];
+    zip(group, &weights[1..]).fold(hash * weights[0], |sum, (&item, weight)| sum + Wrapping(widen(item)) * weight)
+}
+
+#[inline(always)]
+fn polynomial<T: Copy>(hash: Wrapping<u32>, items: &[T], widen: impl Fn(T) -> u32 + Copy) -> Wrapping<u32> {
     match items.len() {
-        ..16 => add_group(hash, items),
+        ..16 => add_group(hash, items, widen),
         _ => vectorized(|| {
             let mut hash = hash;
             for group in items.chunks(GROUP) {
-                hash = add_group(hash, group);
+                hash = add_group(hash, group, widen);
             }
             hash
         }),
     }
+}
+
+/// The hash of eight unsigned bytes. Neighbors are combined into lanes of twice the width, three times over.
+#[inline(always)]
+fn hash_of_word(bytes: u64) -> Wrapping<u32> {
+    let combine = |lanes: u64, width: u32, low: u64| (lanes & low) * 31_u64.pow(width / 8) + (lanes >> width & low);
+    let pairs = combine(bytes, 8, 0x00ff_00ff_00ff_00ff);
+    Wrapping(combine(combine(pairs, 16, 0x0000_ffff_0000_ffff), 32, 0xffff_ffff) as u32)
+}
+
+/// Bytes are signed if `SIGN` is their top bit, and unsigned if it is zero.
+#[inline(always)]
+fn hash_bytes<const SIGN: u8>(call: &mut impl Call) -> Outcome {
+    let (start, count) = (Wrapping(call.raw(3) as u32), call.count(2));
+    let Some(bytes) = call.short::<Bytes>(0, call.index(1), count) else {
+        return aside(|| hash_items::<Bytes>(call, |byte| u32::from(byte ^ SIGN).wrapping_sub(SIGN.into())));
+    };
+    let (mut sum, signs) = (Wrapping(0), u64::from_le_bytes([SIGN; 8]));
+    // Leading zeros add nothing.
+    for vector in bytes.padded() {
+        for word in vector.map(u64::from_le) {
+            sum = sum * POWERS[GROUP - 8] + hash_of_word(word ^ signs) - hash_of_word(signs);
+        }
+    }
+    int((start * POWERS[GROUP - count] + sum).0 as i32)
 }
 
 #[inline(always)]
@@ -103,8 +123,14 @@ fn hash_items<V: View>(call: &mut impl Call, widen: impl Fn(V::Item) -> u32 + Co
 /// `ArraysSupport.vectorizedHashCode`, whose last argument is a type code. That of `boolean` means unsigned bytes.
 pub(super) fn hash_code(call: &mut impl Call) -> Outcome {
     match BasicType::from_array_code(call.raw(4) as u8) {
-        Some(BasicType::Boolean) => hash_items::<Bytes>(call, u32::from),
-        Some(BasicType::Byte) => hash_items::<Bytes>(call, |byte| byte as i8 as u32),
+        Some(BasicType::Boolean) => hash_bytes::<0>(call),
+        Some(BasicType::Byte) => hash_bytes::<0x80>(call),
+        kind => aside(|| hash_wider(call, kind)),
+    }
+}
+
+fn hash_wider(call: &mut impl Call, kind: Option<BasicType>) -> Outcome {
+    match kind {
         Some(BasicType::Char) if call.holds_bytes(0) => hash_items::<Utf16>(call, u32::from),
         Some(BasicType::Char) => hash_items::<Chars>(call, u32::from),
         Some(BasicType::Short) => hash_items::<Chars>(call, |short| short as i16 as u32),

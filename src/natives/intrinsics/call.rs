@@ -8,6 +8,7 @@ use std::ops::Range;
 use rjvm_compiler::abi::object;
 use rjvm_runtime::{Arguments, Class, Exception, JavaResult, Obj, Thread, Thrown, Value, class_of};
 
+use super::short::Short;
 use crate::slices::SLICE_BYTES;
 
 /// Why an intrinsic gave up.
@@ -46,6 +47,12 @@ pub(super) fn int(value: i32) -> Outcome {
 /// An index as an `int`, or -1.
 pub(super) fn found(index: Option<usize>) -> Outcome {
     int(index.map_or(-1, |index| index as i32))
+}
+
+/// Runs an intrinsic's general code in a function of its own, so that its short path saves no registers.
+#[inline(never)]
+pub(super) fn aside<R>(general: impl FnOnce() -> R) -> R {
+    general()
 }
 
 /// A way to read an array.
@@ -140,6 +147,13 @@ pub(super) trait Call: Sized {
     #[inline(always)]
     fn run<V: View>(&self, slot: usize, part: &Range<usize>) -> Outcome<&mut [V::Item]> {
         self.items::<V>(slot, self.index(slot + 1), part)
+    }
+
+    /// `count` items from `start`, if they are few. Otherwise, or if they don't exist, it is the general code's turn.
+    #[inline(always)]
+    fn short<V: View>(&self, slot: usize, start: usize, count: usize) -> Option<Short<'_>> {
+        // SAFETY: the items are an array's.
+        unsafe { Short::new(self.items::<V>(slot, start, &(0..count)).ok()?) }
     }
 
     /// Calls `work` on consecutive parts of `0..length`, with polls between, until it has an answer.

@@ -13,6 +13,7 @@ mod call;
 mod checksums;
 mod digests;
 mod finite_fields;
+mod short;
 mod stream_cipher;
 mod text;
 
@@ -45,15 +46,15 @@ macro_rules! leaves {
 pub(crate) const LEAVES: BuiltinTable = leaves! {
     "java/lang/StringLatin1" {
         "equals" "([B[B)Z" ReadsArrays => text::equals,
-        "compareTo" "([B[B)I" ReadsArrays => text::compare_alike::<Bytes>,
-        "compareToUTF16" "([B[B)I" ReadsArrays => text::compare::<Bytes, Utf16>,
+        "compareTo" "([B[B)I" ReadsArrays => text::compare::<Bytes>,
+        "compareToUTF16" "([B[B)I" ReadsArrays => text::compare_mixed,
         "indexOfChar" "([BIII)I" ReadsArrays => text::index_of_byte,
-        "indexOf" "([BI[BII)I" ReadsArrays => text::index_of::<Bytes, Bytes>,
+        "indexOf" "([BI[BII)I" ReadsArrays => text::index_of_bytes,
         "inflate" "([BI[CII)V" WritesArrays => text::inflate::<Chars>,
         "inflate" "([BI[BII)V" WritesArrays => text::inflate::<Utf16>,
     }
     "java/lang/StringUTF16" {
-        "compareTo" "([B[B)I" ReadsArrays => text::compare_alike::<Utf16>,
+        "compareTo" "([B[B)I" ReadsArrays => text::compare::<Utf16>,
         "indexOfChar" "([BIII)I" ReadsArrays => text::index_of_char,
         "indexOfUnsafe" "([BI[BII)I" ReadsArrays => text::index_of::<Utf16, Utf16>,
         "indexOfLatin1Unsafe" "([BI[BII)I" ReadsArrays => text::index_of::<Utf16, Bytes>,

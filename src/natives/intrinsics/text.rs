@@ -3,12 +3,10 @@
 use std::iter::zip;
 
 use super::arrays::{first_difference, first_hit};
-use super::call::{Bytes, Call, Chars, Outcome, Stop, Utf16, VOID, View, found, int};
+use super::call::{Bytes, Call, Chars, Outcome, Stop, Utf16, VOID, View, aside, found, int};
+use super::short;
 use crate::machine::vectorized;
 use crate::slices::SLICE_BYTES;
-
-/// Below this many characters, wider vectors don't repay the call that selects them.
-const LONG_TEXT: usize = 64;
 
 /// A view whose items are characters.
 pub(super) trait Text: View<Item: Into<u16> + TryFrom<u16>> {}
@@ -17,49 +15,31 @@ impl<V: View<Item: Into<u16> + TryFrom<u16>>> Text for V {}
 
 #[inline(always)]
 fn convert<S: Copy, T>(source: &[S], target: &mut [T], convert: impl Fn(S) -> T) {
-    let is_long = source.len() >= LONG_TEXT;
-    let copy = move || zip(source, target).for_each(|(&source, target)| *target = convert(source));
-    if is_long { vectorized(copy) } else { copy() }
+    vectorized(move || zip(source, target).for_each(|(&source, target)| *target = convert(source)));
 }
 
-#[inline(never)]
-fn long_texts_are_equal(call: &mut impl Call, length: usize) -> Outcome<bool> {
-    let difference = call.position(length, |call, part| {
-        Ok((call.items::<Bytes>(0, 0, part)? != call.items::<Bytes>(1, 0, part)?).then_some(0))
-    })?;
-    Ok(difference.is_none())
-}
-
+#[inline(always)]
 pub(super) fn equals(call: &mut impl Call) -> Outcome {
-    let (a, b) = (call.array::<Bytes>(0)?, call.array::<Bytes>(1)?);
-    let length = a.len();
-    let is_equal = length == b.len()
-        && match length {
-            1..=8 => {
-                // SAFETY: elements start on a word, and an array is padded to whole words.
-                let [x, y] = [a, b].map(|text| u64::from_le(unsafe { text.as_ptr().cast::<u64>().read() }));
-                (x ^ y) << (64 - 8 * length) == 0
-            }
-            ..LONG_TEXT => first_difference(a, b).is_none(),
-            _ => long_texts_are_equal(call, length)?,
-        };
+    let length = call.array::<Bytes>(0)?.len();
+    let is_equal =
+        length == call.array::<Bytes>(1)?.len() && first_difference::<Bytes>(call, [(0, 0), (1, 0)], length)?.is_none();
     Ok(is_equal.into())
 }
 
-#[inline(never)]
-pub(super) fn compare<A: Text, B: Text>(call: &mut impl Call) -> Outcome {
-    let (a_length, b_length) = (call.array::<A>(0)?.len(), call.array::<B>(1)?.len());
-    let index = call.position(a_length.min(b_length), |call, part| {
-        Ok(first_hit(call.items::<A>(0, 0, part)?, call.items::<B>(1, 0, part)?, |a, b| a.into() != b.into()))
+/// Compares a text of bytes with one of wide characters.
+pub(super) fn compare_mixed(call: &mut impl Call) -> Outcome {
+    let shared = call.array::<Bytes>(0)?.len().min(call.array::<Utf16>(1)?.len());
+    let index = call.position(shared, |call, part| {
+        Ok(first_hit(call.items::<Bytes>(0, 0, part)?, call.items::<Utf16>(1, 0, part)?, |a, b| u16::from(a) != b))
     })?;
-    order(call.array::<A>(0)?, call.array::<B>(1)?, index)
+    order(call.array::<Bytes>(0)?, call.array::<Utf16>(1)?, index)
 }
 
-/// Short texts of one kind are compared by words.
 #[inline(always)]
-pub(super) fn compare_alike<V: Text>(call: &mut impl Call) -> Outcome {
-    let (a, b) = (call.array::<V>(0)?, call.array::<V>(1)?);
-    if a.len().min(b.len()) < LONG_TEXT { order(a, b, first_difference(a, b)) } else { compare::<V, V>(call) }
+pub(super) fn compare<V: Text>(call: &mut impl Call) -> Outcome {
+    let shared = call.array::<V>(0)?.len().min(call.array::<V>(1)?.len());
+    let index = first_difference::<V>(call, [(0, 0), (1, 0)], shared)?;
+    order(call.array::<V>(0)?, call.array::<V>(1)?, index)
 }
 
 #[inline(always)]
@@ -76,9 +56,13 @@ fn index_in_range<V: View>(call: &mut impl Call, find: impl Fn(&[V::Item]) -> Op
     found(index.map(|index| from + index))
 }
 
+#[inline(always)]
 pub(super) fn index_of_byte(call: &mut impl Call) -> Outcome {
-    let wanted = call.raw(1) as u8;
-    index_in_range::<Bytes>(call, |text| memchr::memchr(wanted, text))
+    let (wanted, from) = (call.raw(1) as u8, call.index(2));
+    match call.short::<Bytes>(0, from, call.count(3).saturating_sub(from)) {
+        Some(text) => found(short::first::<u8>(text.matches(wanted)).map(|index| from + index)),
+        None => aside(move || index_in_range::<Bytes>(call, |text| memchr::memchr(wanted, text))),
+    }
 }
 
 pub(super) fn index_of_char(call: &mut impl Call) -> Outcome {
@@ -86,11 +70,31 @@ pub(super) fn index_of_char(call: &mut impl Call) -> Outcome {
     index_in_range::<Utf16>(call, |text| first_hit(text, text, |unit, _| unit == wanted))
 }
 
+/// [`index_of`], with a quick answer for a short text that has no position at which both ends of the pattern match.
+#[inline(always)]
+pub(super) fn index_of_bytes(call: &mut impl Call) -> Outcome {
+    let (length, from) = (call.count(3), call.index(4));
+    let positions = (call.count(1) + 1).saturating_sub(from + length);
+    let matches = |at: usize| {
+        let wanted = *call.array::<Bytes>(2).ok()?.get(at)?;
+        Some(call.short::<Bytes>(0, from + at, positions)?.matches(wanted))
+    };
+    match matches(0).zip(matches(length.saturating_sub(1))).map(|(first, last)| short::first::<u8>(first & last)) {
+        Some(None) => found(None),
+        Some(Some(skipped)) => aside(move || search::<Bytes, Bytes>(call, from + skipped)),
+        None => aside(move || index_of::<Bytes, Bytes>(call)),
+    }
+}
+
 /// Searches `(text, text length, pattern, pattern length, from)`, looking closer where both ends of the pattern match.
 pub(super) fn index_of<T: Text, P: Text>(call: &mut impl Call) -> Outcome {
+    search::<T, P>(call, call.index(4))
+}
+
+fn search<T: Text, P: Text>(call: &mut impl Call, from: usize) -> Outcome {
     /// The characters compared between polls when every position needs a closer look.
     const WORST_CASE: usize = 16 * SLICE_BYTES;
-    let (length, from) = (call.count(3), call.index(4));
+    let length = call.count(3);
     let positions = (call.count(1) + 1).saturating_sub(from + length);
     let step = if length <= 16 { SLICE_BYTES } else { WORST_CASE.div_ceil(length) };
     let index = call.search_by(step, positions, |call, part| {
@@ -115,37 +119,64 @@ pub(super) fn index_of<T: Text, P: Text>(call: &mut impl Call) -> Outcome {
     found(index)
 }
 
+#[inline(always)]
 pub(super) fn count_positives(call: &mut impl Call) -> Outcome {
-    let first_negative = call.position(call.count(2), |call, part| {
-        let bytes = call.run::<Bytes>(0, part)?;
-        Ok(if bytes.len() < LONG_TEXT && bytes.is_ascii() {
-            None
-        } else {
-            first_hit(bytes, bytes, |byte, _| !byte.is_ascii())
-        })
-    })?;
-    int(first_negative.unwrap_or(call.index(2)) as i32)
+    let count = call.count(2);
+    let first_negative = match call.short::<Bytes>(0, call.index(1), count) {
+        Some(bytes) => short::first::<u8>(bytes.negatives()),
+        None => aside(move || {
+            call.position(count, |call, part| {
+                let bytes = call.run::<Bytes>(0, part)?;
+                Ok(first_hit(bytes, bytes, |byte, _| !byte.is_ascii()))
+            })
+        })?,
+    };
+    int(first_negative.unwrap_or(count) as i32)
+}
+
+/// Copies `(source, start, target, start, length)` if it is short and all of it fits. Returns whether it did.
+#[inline(always)]
+fn convert_short<S: View, T: View>(
+    call: &impl Call,
+    is_fit: impl Fn(S::Item) -> bool,
+    convert: impl Fn(S::Item) -> T::Item,
+) -> bool {
+    let all = 0..call.count(4);
+    let (Ok(source), Ok(target)) = (call.run::<S>(0, &all), call.run::<T>(2, &all)) else { return false };
+    short::convert(source, target, is_fit, convert)
 }
 
 /// Copies `(source, start, target, start, length)` up to the first character above `MAX`, and returns how many it
 /// copied.
+#[inline(always)]
 pub(super) fn narrow<S: View<Item = u16>, const MAX: u16>(call: &mut impl Call) -> Outcome {
-    let first_wide = call.position(call.count(4), |call, part| {
-        let source = call.run::<S>(0, part)?;
-        let first_wide = first_hit(source, source, |unit, _| unit > MAX);
-        let narrow = part.start..part.start + first_wide.unwrap_or(part.len());
-        convert(source, call.run::<Bytes>(2, &narrow)?, |unit| unit as u8);
-        Ok(first_wide)
+    let count = call.count(4);
+    if convert_short::<S, Bytes>(call, |unit| unit <= MAX, |unit| unit as u8) {
+        return int(count as i32);
+    }
+    let first_wide = aside(move || {
+        call.position(count, |call, part| {
+            let source = call.run::<S>(0, part)?;
+            let first_wide = first_hit(source, source, |unit, _| unit > MAX);
+            let narrow = part.start..part.start + first_wide.unwrap_or(part.len());
+            convert(source, call.run::<Bytes>(2, &narrow)?, |unit| unit as u8);
+            Ok(first_wide)
+        })
     })?;
-    int(first_wide.unwrap_or(call.count(4)) as i32)
+    int(first_wide.unwrap_or(count) as i32)
 }
 
 /// Copies `(source, start, target, start, length)`.
+#[inline(always)]
 pub(super) fn inflate<T: View<Item = u16>>(call: &mut impl Call) -> Outcome {
-    call.each_part(SLICE_BYTES, call.count(4), |call, part| {
-        convert(call.run::<Bytes>(0, part)?, call.run::<T>(2, part)?, u16::from);
-        Ok(())
-    })?;
+    if !convert_short::<Bytes, T>(call, |_| true, u16::from) {
+        aside(move || {
+            call.each_part(SLICE_BYTES, call.count(4), |call, part| {
+                convert(call.run::<Bytes>(0, part)?, call.run::<T>(2, part)?, u16::from);
+                Ok(())
+            })
+        })?;
+    }
     VOID
 }
 
