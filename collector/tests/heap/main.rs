@@ -1,5 +1,6 @@
 //! The collector under a toy runtime, on real threads.
 
+mod barriers;
 mod memory;
 mod overlap;
 mod plans;

@@ -3,18 +3,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use rjvm_collector::{Config, Global, Obj};
+use rjvm_collector::{Config, Global};
 
 use crate::toy::*;
-
-/// A thread whose root 0 holds old object 1, alone on its page.
-fn thread_with_old_holder(max_tenuring_threshold: u8) -> Box<Thread> {
-    let mut thread = thread_with_tenuring(max_tenuring_threshold);
-    thread.make(0, node(1));
-    thread.full();
-    assert!(!thread.is_young(thread.get(0)));
-    thread
-}
 
 #[test]
 fn young_marking_finds_the_old_generations_roots() {
@@ -173,16 +164,32 @@ fn assert_a_dead_holder_is_forgotten(mut thread: Box<Thread>) {
     assert!(child.is_cleared());
 }
 
-#[test]
-fn compaction_in_place_clears_the_remembered_set() {
+/// A thread whose roots 0 and 1 hold old neighbors, in a heap with no room to copy them.
+fn thread_in_a_full_heap() -> Box<Thread> {
     let mut thread = Toy::start(checked(32 * MB)).attach();
     (0..2).for_each(|root| thread.make(root, node(1)));
     thread.full();
     thread.make(2, node(2).with_filler(28 * MB - 1024));
-    // The child's page fills the heap. The collector is held, or that would start a cycle.
+    // The next page fills the heap. The collector is held, or that would start a cycle.
     thread.full();
     thread.young_to("Young Generation ");
-    assert_a_dead_holder_is_forgotten(thread);
+    thread
+}
+
+#[test]
+fn compaction_in_place_clears_the_remembered_set() {
+    assert_a_dead_holder_is_forgotten(thread_in_a_full_heap());
+}
+
+#[test]
+fn compaction_in_place_remembers_the_new_places() {
+    let mut thread = thread_in_a_full_heap();
+    let (child, first) = (thread.make_child(1, 0, node(3)), thread.address(0));
+    thread.forget([0]);
+    thread.major();
+    assert_eq!(thread.address(1), first);
+    thread.young();
+    assert!(!child.is_cleared());
 }
 
 #[test]
@@ -223,40 +230,18 @@ fn a_mutator_and_a_worker_agree_on_one_copy() {
 }
 
 #[test]
-fn compare_and_swap_heals_first() {
+fn forwarding_tables_outlive_the_barriers_of_a_running_thread() {
     let mut thread = thread_with_tenuring(14);
-    thread.make(1, node(1));
-    thread.make(0, node(2));
-    thread.store(slot(thread.get(0), 0), thread.root(1));
-    thread.young();
-    let stale = slot(thread.get(0), 0);
-    assert_ne!(stale.bits(), Obj::bits_of(thread.root(1)));
-    assert_eq!(thread.compare_exchange(stale, thread.root(1), None), thread.root(1));
-    assert_eq!(thread.child(0, 0), None);
-}
-
-#[test]
-fn bulk_copies_apply_both_barriers() {
-    for clones in [false, true] {
-        let mut thread = thread_with_old_holder(14);
-        thread.make(1, node(1));
-        thread.make_child(1, 0, node(2));
-        thread.young_to("y: Pause Mark Start");
-        let (from, to) = (thread.get(1), thread.get(0));
-        // SAFETY: the two objects have the same shape.
-        unsafe {
-            if clones {
-                thread.copy_contents(from, to, 8)
-            } else {
-                thread.copy_references(slot(from, 0), slot(to, 0), 2)
-            }
-        }
-        thread.store(slot(from, 0), None);
-        thread.run_to(MINOR_END);
-        thread.young();
-        thread.churn();
-        assert_eq!(thread.list_ids(0), [1, 2]);
+    thread.make(0, node(1));
+    thread.young_to("y: Pause Mark End");
+    thread.toy.hold_at(Some("y: Concurrent Process Non-Strong "));
+    while !thread.is_poll_armed() {
+        assert!(!thread.toy.is_held(), "the tables were dropped without a word to this thread");
+        std::thread::yield_now();
     }
+    assert!(!thread.toy.is_held());
+    let toy = thread.toy;
+    thread.blocked(|| toy.await_hold());
 }
 
 #[test]

@@ -151,6 +151,10 @@ impl Toy {
         self.moved.notify_all();
     }
 
+    pub fn is_held(&self) -> bool {
+        self.breakpoint.lock().is_held
+    }
+
     pub fn await_hold(&self) {
         let mut breakpoint = self.breakpoint.lock();
         let waited = self.moved.wait_while_for(&mut breakpoint, |breakpoint| !breakpoint.is_held, TIMEOUT);
@@ -393,4 +397,13 @@ pub const MAJOR_END: &str = "Major Collection (Test) ";
 /// A thread of a new heap in which objects are promoted after `max_tenuring_threshold` young cycles.
 pub fn thread_with_tenuring(max_tenuring_threshold: u8) -> Box<Thread> {
     Toy::start(Config { max_tenuring_threshold, ..checked(256 * MB) }).attach()
+}
+
+/// A thread whose root 0 holds old object 1, alone on its page.
+pub fn thread_with_old_holder(max_tenuring_threshold: u8) -> Box<Thread> {
+    let mut thread = thread_with_tenuring(max_tenuring_threshold);
+    thread.make(0, node(1));
+    thread.full();
+    assert!(!thread.is_young(thread.get(0)));
+    thread
 }
