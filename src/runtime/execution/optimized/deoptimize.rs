@@ -51,11 +51,14 @@ pub(super) unsafe extern "C" fn trap(pointer: ThreadPointer) {
     let FrameKind::Optimized(code, start) = frame.kind else { unreachable!("only optimized code traps") };
     let site = code.site(frame.pc - start);
     let scope = site.scopes().next().expect("a trap has a state");
-    if let Role::Trap(reason) = site.role
-        && reason != Reason::Harmless
-    {
-        prepared(scope).history.note_failure(scope.bci as u16, reason);
-        policy::discard(t, code, Cause::Trap, &format_args!("{reason:?} at bci {} of {}", scope.bci, method_of(scope)));
+    match site.role {
+        Role::Trap(Reason::Harmless) => policy::note_harmless_trap(t, code),
+        Role::Trap(reason) => {
+            prepared(scope).history.note_failure(scope.bci as u16, reason);
+            let why = format_args!("{reason:?} at bci {} of {}", scope.bci, method_of(scope));
+            policy::discard(t, code, Cause::Trap, &why);
+        }
+        _ => {}
     }
     t.scoped(|t| {
         let result = t.context.overflow_arguments[saved_register(RESULT.0)].get();

@@ -25,6 +25,8 @@ use crate::{ConstantSlot, Handle, JavaResult, Method, Thread, vm};
 
 /// After this many discards a method is compiled without guesses.
 const MOST_GUESSES: u32 = 40;
+/// `-XX:+DeoptimizeALot` leaves a method alone after this many traps, so that long programs still end.
+const MOST_STRESS: u32 = 5000;
 /// The share of the usual thresholds for which a method is profiled again.
 pub const REPROFILING: i32 = 4;
 /// The iterations between two looks for code that is being compiled. Being prime, it comes round to every loop.
@@ -78,6 +80,8 @@ struct Record {
     discards: u32,
     /// How often code has given up since the last discard.
     traps: u32,
+    /// Counted only under `-XX:+DeoptimizeALot`.
+    harmless_traps: u32,
     /// How often in a row a frame has asked at a loop that has no code.
     misses: u32,
 }
@@ -115,6 +119,10 @@ impl History {
 
     pub(super) fn may_guess(&self) -> bool {
         self.peek(|record| record.discards) < MOST_GUESSES
+    }
+
+    pub(super) fn wants_stress(&self) -> bool {
+        vm().options.flags.deoptimize_a_lot && self.peek(|record| record.harmless_traps) < MOST_STRESS
     }
 
     /// A slot of the method's class that holds `keeper`.
@@ -205,6 +213,17 @@ pub(super) enum Cause {
 
 pub(super) fn is_in_use(code: &Optimized) -> bool {
     code.method.prepared().is_some_and(|prepared| prepared.history.peek(|record| record.position_of(code).is_some()))
+}
+
+/// A trap that says nothing against the code, which stays in use unless it has been stressed enough.
+pub(super) fn note_harmless_trap(t: &Thread, code: &Optimized) {
+    let history = &code.method.prepared().expect("the method has been compiled").history;
+    if vm().options.flags.deoptimize_a_lot {
+        history.with(|record| record.harmless_traps = record.harmless_traps.saturating_add(1));
+        if !history.wants_stress() {
+            discard(t, code, Cause::Trap, &"it has been stressed enough");
+        }
+    }
 }
 
 /// Stops new calls and loops from entering some code, if they still do.

@@ -108,7 +108,7 @@ fn compile(t: &mut Thread, job: &Job, linkage: &Linkage) -> Result<ConstantSlot,
         method: method_ref(method),
         start: job.start.clone(),
         speculates: history(job).may_guess(),
-        stress: flags.deoptimize_a_lot.then(|| t.next_random()),
+        stress: history(job).wants_stress().then(|| t.next_random()),
         verifies: flags.verify_optimizer,
         prints: is_named(&flags.print_optimizer_graphs),
     };
