@@ -1,7 +1,7 @@
 //! A sticky wake-up signal for one waiting thread.
 //!
-//! Protocol: the waiter (1) takes the lock, (2) changes `EMPTY` to `ASLEEP`, and (3) waits for that to change. A signaller
-//! that finds `ASLEEP` passes through the lock before it notifies, so it can't come between steps 2 and 3.
+//! Protocol: the waiter (1) takes the lock, (2) changes `EMPTY` to `ASLEEP`, and (3) waits for that to change. A
+//! signaller that finds `ASLEEP` passes through the lock before it notifies, so it can't come between steps 2 and 3.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU32};
@@ -13,7 +13,7 @@ const EMPTY: u8 = 0;
 const SIGNALLED: u8 = 1;
 const ASLEEP: u8 = 2;
 
-/// About what it costs two threads to put one to sleep and wake it. Raising it wastes more on each long wait that spins.
+/// About what it costs two threads to put one to sleep and wake it. Raising it wastes more when a spin fails.
 const SPIN: Duration = Duration::from_micros(4);
 /// A thread whose spins fail does one in every so many waits, to see whether that has changed.
 const RAREST_SPIN: u32 = 64;

@@ -78,8 +78,8 @@ pub struct Freezer {
 }
 
 impl Freezer {
-    /// Copies the frames and locks above `entry`. Returns the youngest segment, or `None` if there is an upcall among the
-    /// frames. The stack stays as it is.
+    /// Copies the frames and locks above `entry`. Returns the youngest segment, or `None` if there is an upcall among
+    /// the frames. The stack stays as it is.
     #[inline(always)]
     pub(super) fn copy(
         &mut self,

@@ -4,10 +4,10 @@
 //! Continuation.run | enterSpecial, with the `Entry` | the continuation's frames | Rust: the yield
 //! ```
 //!
-//! Protocol: to suspend, (1) [freeze](Thread::freeze) copies the frames above `enterSpecial`, which may fail and changes
-//! nothing, and (2) [suspend](Thread::suspend) hangs the copy on the continuation and jumps to `Continuation.run`. To
-//! resume, (3) `enterSpecial` thaws the copy's youngest segment and jumps into it, and (4) does the same for the next
-//! segment each time that the frames above it return or throw.
+//! Protocol: to suspend, (1) [freeze](Thread::freeze) copies the frames above `enterSpecial`, which may fail and
+//! changes nothing, and (2) [suspend](Thread::suspend) hangs the copy on the continuation and jumps to
+//! `Continuation.run`. To resume, (3) `enterSpecial` thaws the copy's youngest segment and jumps into it, and (4) does
+//! the same for the next segment each time that the frames above it return or throw.
 //! Monitors go with the frames, since to own one is only to have it on the lock stack.
 //!
 //! Invariant: only Java frames are copied. An upcall among them means Rust or C frames, which pin the continuation.
@@ -108,7 +108,7 @@ pub struct Freeze {
     frames: Handle,
 }
 
-/// The entry of `method`, if it switches continuations. A yield calls the runtime directly, and so has no frame to freeze.
+/// The entry of `method`, if it switches continuations. A yield calls the runtime directly, so it has no frame.
 pub(super) fn stub_of(method: &Method) -> Option<usize> {
     let entry = match method.name() {
         b"enterSpecial" => stubs().continuation,
@@ -312,8 +312,8 @@ impl Thread {
         Ok(())
     }
 
-    /// Puts the locks of frozen frames on the lock stack. False, and does not, if they are stopped at a monitor that they
-    /// can't get yet.
+    /// Puts the locks of frozen frames on the lock stack. False, and does not, if they are stopped at a monitor that
+    /// they can't get yet.
     #[inline(never)]
     fn take_over_monitors(&mut self, chunk: Handle, frames: Handle) -> bool {
         let frozen = Frozen::new(frames.get(self));
@@ -352,7 +352,7 @@ impl Thread {
         _ = backtrace.store(self, exception).map(|()| self.throw_object(exception));
     }
 
-    /// Has the stub put a segment's frames on `enterSpecial`, which is the top frame, when the thread leaves the runtime.
+    /// Has the stub put a segment's frames on `enterSpecial`, the top frame, when the thread leaves the runtime.
     /// The youngest goes on with `result`, or with the pending exception. The handle moves on to the next segment.
     fn thaw(&self, entry: &Entry, segment: Handle, result: u64) {
         let (frozen, mut image) = (Frozen::new(segment.get(self)), self.stack.continuations.image.borrow_mut());
