@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::Error;
-use crate::error::warn;
 
 const OWN_VARIABLE: &str = "RJVM_JAVA_HOME";
 /// Folders whose children may be JDKs. Relative ones are under the user's home.
@@ -39,7 +38,13 @@ impl Jdk {
         for (source, path) in candidates {
             match Jdk::open(&path) {
                 Ok(jdk) => return Ok(jdk),
-                Err(problem) if source == OWN_VARIABLE => warn(format_args!("{source}: {} {problem}", path.display())),
+                Err(problem) if source == OWN_VARIABLE => {
+                    return Err(Error::Launcher(format!(
+                        "{source} must name a JDK {}, but {} {problem}.",
+                        Jdk::FEATURE,
+                        path.display()
+                    )));
+                }
                 Err(problem) => _ = writeln!(tried, "  {} ({source}) {problem}", path.display()),
             }
         }
@@ -95,7 +100,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn other_versions_are_passed_over_and_named() {
+    fn other_versions_are_passed_over_unless_they_were_asked_for() {
         let directory = tempfile::tempdir().unwrap();
         let candidates = ["21.0.4", "250", "25.0.1"].map(|version| {
             let home = directory.path().join(version);
@@ -106,6 +111,8 @@ mod tests {
             ("JAVA_HOME", home)
         });
         assert_eq!(Jdk::first_of(candidates.iter().cloned()).unwrap().version, "25.0.1");
+        let named = [(OWN_VARIABLE, candidates[0].1.clone()), candidates[2].clone()];
+        assert!(Jdk::first_of(named.into_iter()).unwrap_err().to_string().contains("is version 21.0.4"));
         let message = Jdk::first_of(candidates.into_iter().take(2)).unwrap_err().to_string();
         assert!(message.contains("(JAVA_HOME) is version 21.0.4") && message.contains("apt install"), "{message}");
     }

@@ -28,6 +28,11 @@ const YOUNG_DUTY: f64 = 0.05;
 const EDEN: std::ops::Range<f64> = 24.0 * MB..512.0 * MB;
 /// The old generation may always grow by this much between its cycles, if there is room.
 const OLD_GROWTH: f64 = 48.0 * MB;
+/// Dead old objects may hold files or native memory, so an old cycle runs at least once for this many times its own cost
+/// in young ones.
+const YOUNG_PER_OLD: f64 = 10.0;
+/// What an old cycle is taken to cost at least: this much, and as much again for each two MiB.
+const LEAST_OLD_TIME: f64 = 0.002;
 /// The most time that goes to collecting an idle heap.
 const PROACTIVE_DUTY: f64 = 0.01;
 
@@ -60,6 +65,8 @@ pub struct Forecast {
     /// The longest recent young cycle, fading, and the mean CPU time of one.
     young_worst: f64,
     young_cost: f64,
+    /// The CPU time of the young cycles since the last old one.
+    young_work: f64,
     young_live: f64,
     /// The share of what is allocated that gets promoted.
     promoted_share: f64,
@@ -86,6 +93,7 @@ impl Forecast {
             young_cycles: 0,
             young_worst: 0.0,
             young_cost: 0.0,
+            young_work: 0.0,
             young_live: 0.0,
             promoted_share: 0.0,
             is_old_running: false,
@@ -128,7 +136,7 @@ impl Forecast {
             let share = (selection.promoted as f64 / self.last_eden.max(1.0)).min(1.0);
             self.promoted_share += weight * (share - self.promoted_share);
         } else {
-            self.is_old_running = false;
+            (self.is_old_running, self.young_work) = (false, 0.0);
             self.old_time = time.max(0.5 * self.old_time);
             self.old_after = usage.old as f64;
         }
@@ -137,6 +145,7 @@ impl Forecast {
     /// A young cycle took this much CPU time. A worker that rests makes a cycle longer, but no dearer.
     pub fn young_cycle_cost(&mut self, cost: Duration) {
         self.young_cost = f64::midpoint(self.young_cost, cost.as_secs_f64());
+        self.young_work += cost.as_secs_f64();
     }
 
     /// Why a young cycle should start now, if it should. One reason is that only a young cycle can start an old one.
@@ -172,7 +181,8 @@ impl Forecast {
         let (old, limit) = (usage.old as f64, usage.limit as f64);
         let (growth, room) = (old - self.old_after, (limit - self.old_after).max(0.0));
         let tolerated = self.old_after.max(OLD_GROWTH).max((self.initial_size - self.old_after) / 3.0).min(room / 3.0);
-        growth > tolerated || self.is_old_urgent(usage)
+        let cost = self.old_time.max(LEAST_OLD_TIME * (1.0 + old / (2.0 * MB)));
+        growth > tolerated || self.young_work > YOUNG_PER_OLD * cost || self.is_old_urgent(usage)
     }
 
     /// Whether promotion would crowd out eden before an old cycle that starts now has ended.
@@ -269,6 +279,17 @@ mod tests {
         assert_eq!(forecast.young_cause(usage(700, 400)), None);
         forecast.promoted_share = 1.0;
         assert!(forecast.young_cause(usage(700, 400)).is_some() && forecast.is_old_due(usage(700, 400)));
+    }
+
+    #[test]
+    fn an_old_generation_that_stands_still_is_collected_now_and_then() {
+        let (mut forecast, _) = warmed(0, 100);
+        forecast.cycle_ended(Generation::Old, Duration::from_millis(50), &Selection::default(), usage(10, 10));
+        let is_due = |_: &u32| {
+            forecast.young_cycle_cost(Duration::from_millis(3));
+            forecast.is_old_due(usage(50, 10))
+        };
+        assert_eq!((1..).find(is_due), Some(167));
     }
 
     #[test]
