@@ -51,63 +51,34 @@ pub(super) fn mismatch_in_ranges<V: View>(call: &mut impl Call) -> Outcome {
     found(first_difference::<V>(call, [(0, call.index(1)), (2, call.index(3))], call.count(4))?)
 }
 
-/// The most items that are hashed as one sum.
-const GROUP: usize = 256;
-/// The powers of 31, down to 1.
-const POWERS: &[Wrapping<u32>; GROUP + 1] = &{
-    let mut powers = [Wrapping(1); GROUP + 1];
-    let mut exponent = 0;
-    while exponent <= GROUP {
-        powers[GROUP - exponent].0 = 31_u32.wrapping_pow(exponent as u32);
-        exponent += 1;
-    }
-    powers
-};
-
 /// Continues `hash = 31 * hash + item`, as a sum of products that don't wait for each other.
 #[inline(always)]
-fn add_group<T: Copy>(hash: Wrapping<u32>, group: &[T], widen: impl Fn(T) -> u32) -> Wrapping<u32> {
-    let weights = &POWERS[GROUP - group.len()..];
-    zip(group, &weights[1..]).fold(hash * weights[0], |sum, (&item, weight)| sum + Wrapping(widen(item)) * weight)
-}
-
-#[inline(always)]
-fn polynomial<T: Copy>(hash: Wrapping<u32>, items: &[T], widen: impl Fn(T) -> u32 + Copy) -> Wrapping<u32> {
+fn polynomial<T: Copy>(hash: Wrapping<u32>, items: &[T], widen: impl Fn(T) -> u32) -> Wrapping<u32> {
+    const GROUP: usize = 256;
+    /// The powers of 31, down to 1.
+    static POWERS: [Wrapping<u32>; GROUP + 1] = {
+        let mut powers = [Wrapping(1); GROUP + 1];
+        let mut exponent = 0;
+        while exponent <= GROUP {
+            powers[GROUP - exponent].0 = 31_u32.wrapping_pow(exponent as u32);
+            exponent += 1;
+        }
+        powers
+    };
+    let add_group = |hash: Wrapping<u32>, group: &[T]| {
+        let weights = &POWERS[GROUP - group.len()..];
+        zip(group, &weights[1..]).fold(hash * weights[0], |sum, (&item, weight)| sum + Wrapping(widen(item)) * weight)
+    };
     match items.len() {
-        ..16 => add_group(hash, items, widen),
+        ..16 => add_group(hash, items),
         _ => vectorized(|| {
             let mut hash = hash;
             for group in items.chunks(GROUP) {
-                hash = add_group(hash, group, widen);
+                hash = add_group(hash, group);
             }
             hash
         }),
     }
-}
-
-/// The hash of eight unsigned bytes. Neighbors are combined into lanes of twice the width, three times over.
-#[inline(always)]
-fn hash_of_word(bytes: u64) -> Wrapping<u32> {
-    let combine = |lanes: u64, width: u32, low: u64| (lanes & low) * 31_u64.pow(width / 8) + (lanes >> width & low);
-    let pairs = combine(bytes, 8, 0x00ff_00ff_00ff_00ff);
-    Wrapping(combine(combine(pairs, 16, 0x0000_ffff_0000_ffff), 32, 0xffff_ffff) as u32)
-}
-
-/// Bytes are signed if `SIGN` is their top bit, and unsigned if it is zero.
-#[inline(always)]
-fn hash_bytes<const SIGN: u8>(call: &mut impl Call) -> Outcome {
-    let (start, count) = (Wrapping(call.raw(3) as u32), call.count(2));
-    let Some(bytes) = call.short::<Bytes>(0, call.index(1), count) else {
-        return aside(|| hash_items::<Bytes>(call, |byte| u32::from(byte ^ SIGN).wrapping_sub(SIGN.into())));
-    };
-    let (mut sum, signs) = (Wrapping(0), u64::from_le_bytes([SIGN; 8]));
-    // Leading zeros add nothing.
-    for vector in bytes.padded() {
-        for word in vector.map(u64::from_le) {
-            sum = sum * POWERS[GROUP - 8] + hash_of_word(word ^ signs) - hash_of_word(signs);
-        }
-    }
-    int((start * POWERS[GROUP - count] + sum).0 as i32)
 }
 
 #[inline(always)]
@@ -123,14 +94,8 @@ fn hash_items<V: View>(call: &mut impl Call, widen: impl Fn(V::Item) -> u32 + Co
 /// `ArraysSupport.vectorizedHashCode`, whose last argument is a type code. That of `boolean` means unsigned bytes.
 pub(super) fn hash_code(call: &mut impl Call) -> Outcome {
     match BasicType::from_array_code(call.raw(4) as u8) {
-        Some(BasicType::Boolean) => hash_bytes::<0>(call),
-        Some(BasicType::Byte) => hash_bytes::<0x80>(call),
-        kind => aside(|| hash_wider(call, kind)),
-    }
-}
-
-fn hash_wider(call: &mut impl Call, kind: Option<BasicType>) -> Outcome {
-    match kind {
+        Some(BasicType::Boolean) => hash_items::<Bytes>(call, u32::from),
+        Some(BasicType::Byte) => hash_items::<Bytes>(call, |byte| byte as i8 as u32),
         Some(BasicType::Char) if call.holds_bytes(0) => hash_items::<Utf16>(call, u32::from),
         Some(BasicType::Char) => hash_items::<Chars>(call, u32::from),
         Some(BasicType::Short) => hash_items::<Chars>(call, |short| short as i16 as u32),

@@ -61,17 +61,6 @@ impl<'a> Short<'a> {
     pub fn differences(self, other: Self) -> u64 {
         self.hits(|end| !self.vector_before(end).simd_eq(other.vector_before(end)))
     }
-
-    /// The run as whole vectors, after as many zeros as that takes.
-    #[inline(always)]
-    pub fn padded(self) -> impl Iterator<Item = [u64; 2]> {
-        const MASKS: [[u8; VECTOR]; 2] = [[0; VECTOR], [0xff; VECTOR]];
-        (0..self.length.div_ceil(VECTOR)).rev().map(move |after| {
-            let end = self.length - after * VECTOR;
-            let mask = MASKS.as_flattened()[end.min(VECTOR)..].first_chunk().expect("the masks are two vectors long");
-            wide::bytemuck::cast(self.vector_before(end) & u8x16::from_array(*mask))
-        })
-    }
 }
 
 /// The index of the item with the lowest bit in `hits`.
