@@ -1,4 +1,5 @@
-// run: | -Xms1g -Xmx1g | rate=25000
+// run: normal | -Xms1g -Xmx1g     | rate=25000
+// run: peak   | -Xms800m -Xmx800m | rate=40000
 
 import java.util.ArrayList;
 import java.util.HashMap;

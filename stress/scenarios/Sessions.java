@@ -1,4 +1,5 @@
-// run: | -Xms1g -Xmx1g | rate=60000 warmup=4
+// run: normal | -Xms1g -Xmx1g | rate=60000 warmup=4
+// run: peak   | -Xms1g -Xmx1g | rate=140000 warmup=4
 
 import java.util.ArrayList;
 import java.util.Comparator;

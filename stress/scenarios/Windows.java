@@ -1,4 +1,5 @@
-// run: | -Xmx512m | rate=150000
+// run: normal | -Xmx512m | rate=150000
+// run: peak   | -Xmx768m | rate=450000
 
 import java.util.ArrayDeque;
 import java.util.Arrays;
