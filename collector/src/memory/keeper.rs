@@ -15,8 +15,11 @@ use crate::page::Kind;
 
 /// The most memory that is committed ahead of the mutators.
 const MAX_AHEAD: usize = 64 << 20;
-/// A program that has used this much is no short script, so the whole minimum heap is committed for it.
+/// A program that has used this much, or has run until `START_UP`, is no short script. So the whole minimum heap is
+/// committed for it.
 const WARM: usize = 32 << 20;
+/// A service has no requests to hold up yet, so the keeper need not wait for a spare core.
+const START_UP: Range<Duration> = Duration::from_millis(100)..Duration::from_secs(1);
 /// How long the keeper rests after the system refused memory.
 const REFUSAL_REST: Duration = Duration::from_secs(1);
 /// How often it looks for a spare core during a cycle.
@@ -63,11 +66,16 @@ impl Heap {
         (used + (used / 4).clamp(REGION, MAX_AHEAD)).min(self.supply.capacity())
     }
 
-    /// What to commit now. The rest of the minimum heap may never be used, so it waits for a spare core.
+    fn is_starting_up(&self) -> bool {
+        START_UP.contains(&self.created.elapsed())
+    }
+
+    /// What to commit now. After start-up, the rest of the minimum heap waits for a spare core.
     fn present_goal(&self) -> usize {
         let (used, minimum) = (self.supply.used(), self.config.min_size.min(self.supply.capacity()));
         let goal = self.commit_goal(used);
-        if used >= WARM && goal < minimum && self.has_cores_for(1) { minimum } else { goal }
+        let is_wanted = goal < minimum && (used >= WARM || self.created.elapsed() >= START_UP.start);
+        if is_wanted && (self.is_starting_up() || self.has_cores_for(1)) { minimum } else { goal }
     }
 
     fn has_chores(&self, stock: &Stock) -> bool {
@@ -78,7 +86,7 @@ impl Heap {
 
     /// Taking a mutator's core for a chore is no better than leaving it the chore. But only the keeper holds the limit.
     fn should_stand_back(&self, stock: &Stock) -> bool {
-        stock.map.committed() <= self.config.max_size && self.is_crew_using_spare_cores()
+        stock.map.committed() <= self.config.max_size && !self.is_starting_up() && self.is_crew_using_spare_cores()
     }
 
     pub(super) fn wake_keeper(&self) {
@@ -110,6 +118,7 @@ impl Heap {
     fn keep_memory(&'static self) {
         let mut stock = self.supply.stock.lock();
         loop {
+            let is_early = self.created.elapsed() < START_UP.start;
             if self.has_chores(&stock) && self.should_stand_back(&stock) {
                 MutexGuard::unlocked(&mut stock, || std::thread::sleep(CROWDED_REST));
                 continue;
@@ -117,9 +126,14 @@ impl Heap {
             if let Some(chore) = self.next_chore(&mut stock) {
                 let is_done = self.perform(&mut stock, chore);
                 MutexGuard::unlocked(&mut stock, || match is_done {
+                    true if self.is_starting_up() => {}
                     true => _ = self.breathe(1),
                     false => std::thread::sleep(REFUSAL_REST),
                 });
+                continue;
+            }
+            if is_early {
+                self.supply.keeper_wanted.wait_until(&mut stock, self.created + START_UP.start);
                 continue;
             }
             stock.demand.keep = usize::MAX;

@@ -64,6 +64,20 @@ fn an_idle_heap_gives_its_memory_back() {
 }
 
 #[test]
+fn the_minimum_heap_is_committed_for_a_program_that_hardly_allocates() {
+    let mut thread = Toy::start(Config { min_size: 64 * MB, cpus: 2, ..Config::new(64 * MB) }).attach();
+    thread.make(0, node(0));
+    let last_region = thread.address(0).wrapping_add(62 * MB);
+    let (start, mut is_resident) = (Instant::now(), 0);
+    while is_resident & 1 == 0 {
+        assert!(start.elapsed() < TIMEOUT);
+        thread.blocked(|| std::thread::sleep(Duration::from_millis(10)));
+        // SAFETY: the answer for one page is one byte.
+        assert_eq!(unsafe { libc::mincore(last_region.cast(), 1, &mut is_resident) }, 0);
+    }
+}
+
+#[test]
 fn dead_immovable_objects_are_reused() {
     let mut thread = Toy::start(checked(16 * MB)).attach();
     for id in 0..40_000 {
