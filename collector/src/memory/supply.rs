@@ -204,6 +204,9 @@ impl Heap {
 
     /// Commits what the keeper has not, at the expense of free memory if need be. Failing that, the extent goes back.
     fn commit(&self, extent: Extent) -> Option<Extent> {
+        // Giving back first keeps the limit, and the system reuses those pages sooner than it finds fresh ones.
+        let is_over_limit = || self.supply.stock.lock().map.committed() > self.config.max_size;
+        while !extent.uncommitted.is_empty() && is_over_limit() && self.give_back_surplus(&extent.range) {}
         if self.commit_parts(&extent, || self.give_back_surplus(&extent.range)) {
             return Some(extent);
         }
