@@ -28,8 +28,8 @@ const YOUNG_DUTY: f64 = 0.05;
 const EDEN: std::ops::Range<f64> = 24.0 * MB..512.0 * MB;
 /// The old generation may always grow by this much between its cycles, if there is room.
 const OLD_GROWTH: f64 = 48.0 * MB;
-/// Dead old objects may hold files or native memory, so an old cycle runs at least once for this many times its own cost
-/// in young ones.
+/// Dead old objects may hold files or native memory, so an old cycle runs at the latest when young ones have cost this
+/// many times as much.
 const YOUNG_PER_OLD: f64 = 10.0;
 /// What an old cycle is taken to cost at least: this much, and as much again for each two MiB.
 const LEAST_OLD_TIME: f64 = 0.002;

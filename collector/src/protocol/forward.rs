@@ -113,8 +113,8 @@ impl Entries {
         true
     }
 
-    /// Settles where span `index` goes. `copy` moves it, or returns false for lack of room. `compact` then settles every
-    /// span within the page.
+    /// Settles where span `index` goes. `copy` moves it, or returns false for lack of room. `compact` then settles
+    /// every span within the page.
     pub fn forward(&self, index: usize, copy: impl FnOnce() -> bool, compact: impl FnOnce()) -> Placement {
         let is_stuck = self.retain().is_some_and(|_retained| {
             linger(64);
